@@ -1,0 +1,53 @@
+"""The ways in which Swarmweb says no. Each message names the cause and how to put it right."""
+
+from typing import ClassVar
+
+from pydantic import ValidationError
+
+
+class Refusal(Exception):
+    """A request that changed nothing. People get it as an HTTP error, and agents as a tool error."""
+
+    code: ClassVar[str]
+    http_status: ClassVar[int]
+
+    @property
+    def message(self) -> str:
+        return str(self)
+
+
+class Forbidden(Refusal):
+    code = "forbidden"
+    http_status = 403
+
+
+class NotFound(Refusal):
+    code = "not_found"
+    http_status = 404
+
+
+class InvalidArgument(Refusal):
+    code = "invalid_argument"
+    http_status = 422
+
+    @classmethod
+    def from_validation(cls, error: ValidationError) -> "InvalidArgument":
+        faults = (
+            ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
+            for fault in error.errors()
+        )
+        return cls("; ".join(faults))
+
+
+class Unavailable(Refusal):
+    code = "unavailable"
+    http_status = 409
+
+
+class Conflict(Unavailable):
+    """Someone else got there first. The API calls this `conflict`; to an agent it is `unavailable`."""
+
+
+class InternalError(Refusal):
+    code = "internal_error"
+    http_status = 500

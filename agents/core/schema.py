@@ -1,0 +1,41 @@
+"""The base of every schema that reads outside input, and the value types that they share."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from agents.core.errors import InvalidArgument
+
+MAX_TEXT = 200_000
+RESERVED_NAMES = frozenset({"human", "group", "system", "orchestrator"})
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise InvalidArgument.from_validation(error) from None
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _not_reserved(name: str) -> str:
+    if name.lower() in RESERVED_NAMES:
+        raise ValueError(f"{name!r} is reserved; choose another name")
+    return name
+
+
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Words = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(_not_blank)]
+Line = Annotated[str, Field(max_length=500), AfterValidator(_not_blank)]
+Number = Annotated[int, Field(ge=1, le=2**31 - 1)]
+TeamName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=50), AfterValidator(_not_reserved)]
+MemberName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=64), AfterValidator(_not_reserved)]

@@ -1,0 +1,59 @@
+"""Arguments of the tools that read and change a working folder."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from agents.core.schema import Schema, Words
+
+MAX_FILE_CHARS = 5_000_000
+DEFAULT_TIMEOUT = 120
+MAX_TIMEOUT = 3600
+
+FilePath = Annotated[str, Field(min_length=1, max_length=4096, description="Relative to your working folder.")]
+FileText = Annotated[str, Field(max_length=MAX_FILE_CHARS)]
+
+
+class ReadFile(Schema):
+    path: FilePath
+    offset: int = Field(1, ge=0, description="The first line to show, counting from 1.")
+    limit: int = Field(2000, ge=1, description="How many lines to show.")
+
+
+class Glob(Schema):
+    pattern: str = Field(min_length=1, max_length=1000, description="For example `src/**/*.py`.")
+
+
+class Grep(Schema):
+    pattern: str = Field(min_length=1, max_length=1000, description="A regular expression.")
+    path: FilePath = "."
+
+
+class GitDiff(Schema):
+    base: str | None = Field(None, max_length=200, description="A branch or commit; by default, where the team began.")
+    path: FilePath = "."
+
+
+class GitLog(Schema):
+    path: FilePath = "."
+
+
+class WriteFile(Schema):
+    path: FilePath
+    content: FileText
+
+
+class EditFile(Schema):
+    path: FilePath
+    old_string: FileText = Field(description="Text that occurs exactly once in the file.")
+    new_string: FileText
+
+
+class Bash(Schema):
+    command: Words
+    timeout: float = Field(DEFAULT_TIMEOUT, gt=0, le=MAX_TIMEOUT, description="Seconds.")
+    network: bool = Field(False, description="Set it only if the command needs the network. A person is asked.")
+
+
+Read = ReadFile | Glob | Grep | GitDiff | GitLog
+Edit = WriteFile | EditFile
