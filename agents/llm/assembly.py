@@ -1,0 +1,100 @@
+"""Builds a reply from the events of its stream.
+
+The SDK's own accumulator parses a tool's input again at every delta, and accepts one that was cut short.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable
+
+from agents.core.prices import Usage
+from agents.core.text import storable
+from agents.llm.calls import Json, Reply
+
+_SHOWN = ("text", "thinking")
+_GROWING = (*_SHOWN, "signature", "partial_json")
+
+
+class BrokenStream(Exception):
+    """The events do not add up to a reply."""
+
+
+class Assembly:
+    def __init__(self, on_text: Callable[[str], None]) -> None:
+        self._on_text = on_text
+        self._blocks: dict[int, Json] = {}
+        self._pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
+        self._usage: dict[str, int] = {}
+        self._ending: Json | None = None
+
+    def add(self, event: Json) -> None:
+        match event:
+            case {"type": "message_start", "message": {"usage": dict(usage)}}:
+                self._count(usage)
+            case {"type": "content_block_start", "index": int(index), "content_block": dict(block)}:
+                self._blocks[index] = block
+            case {"type": "content_block_delta", "index": int(index), "delta": dict(delta)}:
+                self._extend(index, delta)
+            case {"type": "message_delta", "delta": dict(ending), "usage": {"output_tokens": int()} as usage}:
+                self._count(usage)
+                self._ending = ending
+
+    def reply(self) -> Reply:
+        if self._ending is None:
+            raise BrokenStream("it ended early" if self._usage or self._blocks else "it was empty")
+        stop_reason = self._ending.get("stop_reason")
+        for (index, field), pieces in self._pieces.items():
+            _fill(self._blocks[index], field, "".join(pieces), stop_reason)
+        content = [block for block in self._blocks.values() if not _is_blank(block)]
+        explanation = (self._ending.get("stop_details") or {}).get("explanation") or ""
+        return Reply(json.loads(_sendable(content)), stop_reason, self._final_usage(), storable(explanation))
+
+    def _extend(self, index: int, delta: Json) -> None:
+        if index not in self._blocks:
+            raise BrokenStream("it added to a block that it had not begun")
+        if citation := delta.get("citation"):
+            self._blocks[index]["citations"] = [*(self._blocks[index].get("citations") or []), citation]
+        for field in _GROWING:
+            if piece := delta.get(field):
+                self._pieces[index, field].append(piece)
+                if field in _SHOWN:
+                    self._on_text(storable(piece))
+
+    def _count(self, usage: Json) -> None:
+        # Counts are running totals, and a later event leaves out those that have not changed.
+        self._usage |= {name: count for name, count in usage.items() if isinstance(count, int)}
+
+    def _final_usage(self) -> Usage:
+        return Usage(
+            input=self._usage.get("input_tokens", 0),
+            output=self._usage["output_tokens"],
+            cache_read=self._usage.get("cache_read_input_tokens", 0),
+            cache_write=self._usage.get("cache_creation_input_tokens", 0),
+        )
+
+
+def _fill(block: Json, field: str, streamed: str, stop_reason: str | None) -> None:
+    if field != "partial_json":
+        block[field] = (block.get(field) or "") + streamed
+    elif (arguments := _json_object(streamed)) is not None:
+        block["input"] = arguments
+    elif stop_reason == "tool_use":
+        raise BrokenStream(f"the input of its call to {block.get('name')} is not a JSON object")
+
+
+def _json_object(text: str) -> Json | None:
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)  # Python reads NaN and 1e999, but neither could be sent back.
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _is_blank(block: Json) -> bool:
+    return block.get("type") == "text" and not block.get("text", "").strip()
+
+
+def _sendable(content: list[Json]) -> str:
+    """JSON in which surrogate pairs split between deltas are joined, and lone surrogates are replaced."""
+    return json.dumps(content, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

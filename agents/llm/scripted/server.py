@@ -1,0 +1,150 @@
+"""The server: it checks each request as the real API would, then asks the script."""
+
+import json
+import socket
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from socketserver import ThreadingTCPServer
+from typing import Self
+
+from agents.llm.calls import Json
+from agents.llm.scripted.answers import Answer, http_error
+from agents.llm.scripted.events import events_of
+from agents.llm.scripted.prefix import Prefixes
+from agents.llm.scripted.prompt import Prompt
+from agents.llm.scripted.rules import first_fault
+from agents.llm.scripted.wire import Wire
+
+_HOST = "127.0.0.1"
+_STOP_POLL_SECONDS = 0.05
+
+
+class ScriptedServer:
+    """`respond` runs in each request's own thread, so several may run at once.
+
+    `prompts` holds the accepted requests, unless `record` is off. `rejections` holds the message of each 400 that the
+    script did not ask for, which includes its own exceptions. `hang_ups` counts the replies that were left unread.
+    Once stopped, the server can start again at the same address.
+    """
+
+    def __init__(
+        self, respond: Callable[[Prompt], Answer], api_key: str = "scripted-key", *, record: bool = True, port: int = 0
+    ) -> None:
+        self.respond = respond
+        self.api_key = api_key
+        self.record = record
+        self.port = port
+        self.prompts: list[Prompt] = []
+        self.rejections: list[str] = []
+        self.hang_ups = 0
+        self._listener: _Listener | None = None
+
+    @property
+    def url(self) -> str:
+        return f"http://{_HOST}:{self.port}"
+
+    def start(self) -> Self:
+        self._listener = _Listener(self)
+        self.port = self._listener.server_address[1]
+        serve = self._listener.serve_forever
+        threading.Thread(target=serve, args=[_STOP_POLL_SECONDS], name="scripted-model", daemon=True).start()
+        return self
+
+    def stop(self) -> None:
+        """Stop listening, and cut every open connection."""
+        if self._listener:
+            self._listener.close()
+            self._listener = None
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def answer(self, content: bytes) -> tuple[Answer, list[Json]]:
+        """The answer to a request's body, and the events that stream it."""
+        try:
+            body = json.loads(content)
+            prefixes = Prefixes(body)
+            if fault := first_fault(body, prefixes):
+                return self._reject(fault)
+            prompt = Prompt(body)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            return self._reject(f"The request is malformed or lacks a field: {type(error).__name__}: {error}")
+        return self._ask_script(prompt, prefixes)
+
+    def _ask_script(self, prompt: Prompt, prefixes: Prefixes) -> tuple[Answer, list[Json]]:
+        if self.record:
+            self.prompts.append(prompt)
+        try:
+            answer = self.respond(prompt)
+            return answer, events_of(answer, prompt, prefixes)
+        except Exception as error:
+            self.rejections.append(f"The script failed on {prompt}:\n{traceback.format_exc()}")
+            return http_error(400, message=f"The script raised {type(error).__name__}."), []
+
+    def _reject(self, message: str) -> tuple[Answer, list[Json]]:
+        self.rejections.append(message)
+        return http_error(400, message=message), []
+
+
+class _Listener(ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = 1024
+
+    def __init__(self, script: ScriptedServer) -> None:
+        self.script = script
+        self._connections: set[socket.socket] = set()
+        super().__init__((_HOST, script.port), _Handler)
+
+    def get_request(self) -> tuple[socket.socket, object]:
+        connection, address = super().get_request()
+        self._connections.add(connection)
+        return connection, address
+
+    def close_request(self, request: socket.socket | tuple[bytes, socket.socket]) -> None:
+        self._connections -= {request}
+        super().close_request(request)
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+        for connection in self._connections.copy():
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+
+class _Handler(Wire):
+    server: _Listener
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self) -> None:
+        length = int(self.headers.get("Content-Length", 0))
+        content = self.rfile.read(length)
+        if len(content) < length:  # A client that dies while sending has broken no rule.
+            raise ConnectionAbortedError
+        answer, events = self._answer(content)
+        try:
+            if answer.error and answer.error.status != 200:
+                self.send_api_error(answer.error)
+            else:
+                self.send_stream(events, answer)
+        except ConnectionError:
+            self.server.script.hang_ups += 1
+            raise
+
+    def _answer(self, content: bytes) -> tuple[Answer, list[Json]]:
+        script = self.server.script
+        key = self.headers.get("X-Api-Key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if key != script.api_key:
+            return http_error(401, message="invalid API key"), []
+        if self.path.partition("?")[0] != "/v1/messages":
+            return http_error(404, message="Only POST /v1/messages is served."), []
+        return script.answer(content)
