@@ -1,0 +1,153 @@
+"""The states that teams, members, tasks, mail, calls and requests can be in."""
+
+from enum import IntEnum, StrEnum
+
+
+class TeamStatus(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    TERMINATED = "terminated"
+
+
+class Topology(StrEnum):
+    PARENT_CHILD = "parent-child"
+    PEER = "peer"
+    MIXED = "mixed"
+
+
+class MemberStatus(StrEnum):
+    ACTIVE = "active"
+    IDLE = "idle"
+    WAITING = "waiting"
+    COMPLETED = "completed"
+    STOPPED = "stopped"
+    ERROR = "error"
+
+
+IN_TURN = (MemberStatus.ACTIVE, MemberStatus.WAITING)
+LIVE = (*IN_TURN, MemberStatus.IDLE)
+GONE = (MemberStatus.COMPLETED, MemberStatus.STOPPED)
+
+
+class Wait(StrEnum):
+    """What a waiting member waits for."""
+
+    APPROVAL = "approval"
+    ANSWER = "answer"
+    TEAMMATES = "teammates"
+    RATE_LIMIT = "rate-limit"
+    RETRY = "retry"
+    BUDGET = "budget"
+    TOP_UP = "top-up"
+    LOOP_GUARD = "loop-guard"
+
+
+class TaskStatus(StrEnum):
+    PENDING = "pending"
+    BLOCKED = "blocked"
+    IN_PROGRESS = "in_progress"
+    COMPLETED = "completed"
+    CANCELLED = "cancelled"
+
+
+OPEN_TASK = (TaskStatus.PENDING, TaskStatus.BLOCKED, TaskStatus.IN_PROGRESS)
+
+
+class Priority(StrEnum):
+    """In order of urgency."""
+
+    CRITICAL = "critical"
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+class MessageType(StrEnum):
+    MESSAGE = "message"
+    BROADCAST = "broadcast"
+    TASK_ASSIGNMENT = "task_assignment"
+    TASK_COMPLETED = "task_completed"
+    IDLE_NOTIFICATION = "idle_notification"
+    SHUTDOWN_REQUEST = "shutdown_request"
+    SHUTDOWN_APPROVED = "shutdown_approved"
+    SHUTDOWN_REJECTED = "shutdown_rejected"
+    PLAN_APPROVAL_REQUEST = "plan_approval_request"
+    PLAN_APPROVAL_RESPONSE = "plan_approval_response"
+
+
+class Route(StrEnum):
+    PARENT_CHILD = "parent-child"
+    PEER = "peer"
+    GROUP = "group"
+    HUMAN = "human"
+
+
+class DeliveryStatus(StrEnum):
+    QUEUED = "queued"
+    DELIVERED = "delivered"
+    UNDELIVERABLE = "undeliverable"
+
+
+class CallStatus(StrEnum):
+    ASKING = "asking"  # behind a permission request
+    READY = "ready"
+    RUNNING = "running"  # a command that may have started, and must never start again
+    OPEN = "open"  # a later action writes its result
+    DONE = "done"
+    FAILED = "failed"
+    REJECTED = "rejected"
+    CANCELLED = "cancelled"
+    UNKNOWN = "unknown"  # a command whose worker died
+
+
+UNFINISHED_CALL = (CallStatus.ASKING, CallStatus.READY, CallStatus.RUNNING, CallStatus.OPEN)
+
+
+class RequestStatus(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    CANCELLED = "cancelled"
+    EXPIRED = "expired"
+
+
+class QuestionStatus(StrEnum):
+    PENDING = "pending"
+    ANSWERED = "answered"
+    CANCELLED = "cancelled"
+
+
+class QuestionKind(StrEnum):
+    ASK = "ask"
+    PLAN = "plan"
+    GATE = "gate"
+    TOP_UP = "top-up"
+    LOOP = "loop"
+    CHAT = "chat"
+    SPEAKER = "speaker"
+
+
+class Progress(StrEnum):
+    """Of a join, a child's run, a playbook's run or a git job."""
+
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+UNFINISHED = (Progress.QUEUED, Progress.RUNNING)
+
+
+class GitWork(StrEnum):
+    COMMIT = "commit"
+    MERGE_BACK = "merge-back"
+    REMOVE = "remove"
+
+
+class Right(IntEnum):
+    """What a person may do in a team. Each includes those before it."""
+
+    VIEWER = 1
+    APPROVER = 2
+    OWNER = 3

@@ -1,0 +1,91 @@
+"""What a person says when creating or changing a team."""
+
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agents.core.phases import Phase
+from agents.core.roles import DEFAULT_ROLE, Tier
+from agents.core.schema import Line, MemberName, Number, Schema, TeamName, Text, Words
+from agents.core.states import Topology
+
+MAX_MEMBERS = 5_000
+MAX_NESTING = 3
+
+Mode = Literal["ask", "accept-edits", "sandboxed"]
+SpeakerSelection = Literal["round_robin", "random", "auto", "manual"]
+ModelId = Annotated[str, Field(pattern=r"^[!-~]+$", max_length=200)]
+Budget = Annotated[Decimal, Field(ge=0, le=1_000_000, decimal_places=8)]
+RuleList = Annotated[list[Annotated[str, Field(max_length=2_000)]], Field(max_length=2_000)]
+Variables = dict[
+    Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Annotated[str, Field(pattern=r"^[^\x00]*$")]
+]
+
+
+class Rules(Schema):
+    allow: RuleList = []
+    ask: RuleList = []
+    deny: RuleList = []
+
+
+class TeamSettings(Schema):
+    max_members: int = Field(64, ge=1, le=MAX_MEMBERS, description="Live members at one time.")
+    auto_assign: bool = Field(True, description="Hand pending tasks to idle members.")
+    human_input_mode: Literal["ALWAYS", "TERMINATE", "NEVER"] = Field(
+        "TERMINATE", description="When a chat asks a person. Under NEVER, agents cannot ask questions."
+    )
+    mode: Mode = Field("ask", description="What is allowed without asking.")
+    isolation: Literal["worktree", "none"] = Field("worktree", description="`none` works in the checkout itself.")
+    allow_network: bool = Field(False, description="Let allowed commands use the network without asking.")
+    request_expiry: Number | None = Field(None, description="Seconds until an undecided request is rejected.")
+    variables: Variables = Field({}, description="Environment variables for commands.")
+    models: dict[Tier, ModelId] = Field({}, description="Models for tiers L, M and S, in place of the server's.")
+    max_tokens: int = Field(16_000, ge=2_000, le=128_000, description="The longest reply.")
+    context_limit: Number = Field(150_000, description="Tokens at which a member starts a new conversation.")
+    ring_messages: Number = Field(20, description="Messages without progress before the loop guard asks.")
+    repeated_calls: int = Field(10, ge=2, le=1000, description="Equal calls and results before the loop guard asks.")
+    checkpoint_frequency: Literal["auto", "per_turn", "manual"] = Field("auto", description="When to checkpoint.")
+    memory_max_entries: Number = Field(200, description="How many of the latest memories are searched.")
+    memory_query_limit: Number = Field(5, description="How many memories a search gives.")
+    transcript_window: Number = Field(10, description="Group messages shown to a chat's speaker.")
+    speaker_selection: SpeakerSelection = Field("round_robin", description="How a chat picks its speaker.")
+    max_turns: Number = Field(50, description="Turns after which a chat stops.")
+    max_rounds: Number | None = Field(None, description="Rounds after which a chat stops.")
+
+
+class MemberSpec(Schema):
+    name: MemberName
+    role: Line = DEFAULT_ROLE
+    prompt: Text = Field("", description="Added to its system prompt.")
+    message: Text = Field("", description="Its first mail. Without one it is idle until it gets mail or a task.")
+    model: ModelId | None = Field(None, description="By default, the model of its role's tier.")
+    worktree: Line | None = Field(None, description="`auto` or a branch name, for a git worktree of its own.")
+    plan_required: bool = Field(False, description="It cannot edit until its plan is approved.")
+
+
+class TeamSpec(Schema):
+    name: TeamName
+    workspace: Annotated[Words, Field(max_length=4096)]
+    goal: Text = ""
+    members: list[MemberSpec] = Field([], max_length=MAX_MEMBERS)
+    preset: Line | None = Field(None, description="Members to start with, in place of `members`.")
+    playbook: Line | None = Field(
+        None, description="A playbook's slug. It runs stage by stage, with `goal` as its task."
+    )
+    phase: Phase = Phase.ALPHA
+    topology: Topology = Topology.MIXED
+    budget_usd: Budget = Decimal(10)
+    permissions: Rules = Rules()
+    settings: TeamSettings = TeamSettings()
+    base: Line | None = Field(None, description="The branch or commit to start from; by default the checkout's HEAD.")
+    include_uncommitted: bool = False
+    setup: Text = Field("", description="A command that prepares each new worktree, in place of linking `.venv`.")
+
+
+class TeamChanges(Schema):
+    """Only what is given changes, in `settings` too."""
+
+    budget_usd: Budget | None = None
+    permissions: Rules | None = None
+    settings: TeamSettings | None = None

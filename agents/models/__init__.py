@@ -1,0 +1,49 @@
+from agents.models.chats import Chat
+from agents.models.conversations import Conversation, Entry, ModelCall
+from agents.models.events import Event
+from agents.models.inbox import Grant, PermissionRequest, Question
+from agents.models.joins import Join, PlaybookRun, Run, UploadedPlaybook
+from agents.models.ledger import ToolCall
+from agents.models.mail import Delivery, Message
+from agents.models.members import CustomRole, Member
+from agents.models.memory import ContextVariable, Memory
+from agents.models.people import Access, ApiToken, SignInLink
+from agents.models.server import Backoff, Cursor, Outlet, Preferences, Server, preferences
+from agents.models.tasks import Task
+from agents.models.teams import Team
+from agents.models.worktrees import Checkout, GitJob
+
+__all__ = [
+    "Access",
+    "ApiToken",
+    "Backoff",
+    "Chat",
+    "Checkout",
+    "ContextVariable",
+    "Conversation",
+    "Cursor",
+    "CustomRole",
+    "Delivery",
+    "Entry",
+    "Event",
+    "GitJob",
+    "Grant",
+    "Join",
+    "Member",
+    "Memory",
+    "Message",
+    "ModelCall",
+    "Outlet",
+    "PermissionRequest",
+    "PlaybookRun",
+    "Preferences",
+    "Question",
+    "Run",
+    "Server",
+    "SignInLink",
+    "Task",
+    "Team",
+    "ToolCall",
+    "UploadedPlaybook",
+    "preferences",
+]

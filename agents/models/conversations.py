@@ -1,0 +1,85 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.models.base import Row
+from agents.models.fields import JSONText, UntrustedText, money_field
+
+
+class Conversation(Row):
+    """Append-only. A thinking block's signature binds the system prompt, the tools and all earlier entries."""
+
+    member = models.ForeignKey("Member", models.CASCADE, related_name="conversations")
+    system = UntrustedText()
+    tools = JSONText()
+    tools_digest = models.CharField(max_length=64, help_text="Tells when an upgrade has changed the tools.")
+    counted_tokens = models.PositiveIntegerField(default=0, help_text="Its size at the latest reply, from the API.")
+    uncounted_bytes = models.PositiveIntegerField(default=0, help_text="What has been added since.")
+    closing = models.BooleanField(default=False, help_text="The member has been asked for its hand-over notes.")
+    notes = UntrustedText(blank=True, help_text="Those notes.")
+    closed = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["member"], condition=Q(closed=False), name="one_open_conversation")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.member}, from {self.created_at:%Y-%m-%d %H:%M}"
+
+    @property
+    def most_tokens(self) -> int:
+        """An upper bound, since a token is at least a byte."""
+        return self.counted_tokens + self.uncounted_bytes
+
+    @property
+    def likely_tokens(self) -> int:
+        return self.counted_tokens + self.uncounted_bytes // 3
+
+
+class Entry(models.Model):
+    """One message of a conversation, exactly as it is sent."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="entries")
+    role = models.CharField(max_length=10)
+    content = JSONText()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name_plural = "entries"
+
+    def __str__(self) -> str:
+        return f"{self.role} entry {self.pk}"
+
+
+class ModelCall(Row):
+    """Holds a reservation against the budget until it is settled."""
+
+    team = models.ForeignKey("Team", models.CASCADE, related_name="model_calls")
+    member = models.ForeignKey("Member", models.CASCADE, related_name="model_calls")
+    task = models.ForeignKey("Task", models.SET_NULL, null=True, blank=True, related_name="model_calls")
+    reply = models.OneToOneField(Entry, models.SET_NULL, null=True, blank=True, related_name="model_call")
+    model = models.CharField(max_length=200)
+    max_tokens = models.PositiveIntegerField()
+    reserved_usd = money_field()
+    cost_usd = money_field()
+    estimated = models.BooleanField(default=False, help_text="No final usage came, so it is charged its reservation.")
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    cache_read_tokens = models.PositiveIntegerField(default=0)
+    cache_write_tokens = models.PositiveIntegerField(default=0)
+    outcome = UntrustedText(blank=True, help_text="The stop reason, or what went wrong.")
+    started_at = models.DateTimeField(default=timezone.now)
+    settled_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["member"], condition=Q(settled_at=None), name="one_model_call_at_a_time")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.model} for {self.member}"

@@ -1,0 +1,62 @@
+"""Columns that hold any text a model or a command can produce, on SQLite and PostgreSQL alike."""
+
+import json
+from enum import Enum
+from typing import Any, Generic, TypeVar
+
+from django.db import models
+from pydantic import BaseModel
+
+from agents.core.text import storable
+
+S = TypeVar("S", bound=BaseModel | None)
+
+
+def choices(values: type[Enum]) -> list[tuple[Any, str]]:
+    return [(item.value, item.name.replace("_", " ").lower()) for item in values]
+
+
+def status_field(values: type[Enum], **options: Any) -> "models.CharField[str, str]":
+    return models.CharField(max_length=32, choices=choices(values), **options)
+
+
+def money_field(**options: Any) -> "models.DecimalField[Any, Any]":
+    return models.DecimalField(max_digits=15, decimal_places=8, default=0, **options)
+
+
+class UntrustedText(models.TextField[str, str]):
+    def get_prep_value(self, value: Any) -> Any:
+        return storable(value) if isinstance(value, str) else value
+
+
+class JSONText(models.Field[Any, Any]):
+    """JSON kept as ASCII text, since `jsonb` reorders keys and refuses NUL."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, *_: Any) -> Any:
+        return None if value is None else json.loads(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"))
+
+
+class SchemaText(models.Field[S, S], Generic[S]):
+    """A pydantic model kept as JSON text. Migrations see plain JSON, so that they outlive the class."""
+
+    def __init__(self, schema: type[S], **options: Any) -> None:
+        self.schema: Any = schema
+        super().__init__(**options)
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def clone(self) -> Any:
+        return JSONText(null=self.null)
+
+    def from_db_value(self, value: str | None, *_: Any) -> Any:
+        return None if value is None else self.schema.model_validate(json.loads(value))
+
+    def get_prep_value(self, value: BaseModel | None) -> str | None:
+        return None if value is None else json.dumps(value.model_dump(mode="json", exclude_unset=True))

@@ -1,0 +1,53 @@
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.core.states import UNFINISHED_CALL, CallStatus
+from agents.core.tools.labels import label
+from agents.models.base import Row
+from agents.models.fields import JSONText, SchemaText, UntrustedText, status_field
+from agents.permissions.gate import Verdict
+from agents.workspace.edits import Change
+
+
+class ToolCall(Row):
+    """A row of the ledger, written with the reply that asked for it."""
+
+    team = models.ForeignKey("Team", models.CASCADE, related_name="calls")
+    member = models.ForeignKey("Member", models.CASCADE, related_name="calls")
+    reply = models.ForeignKey("Entry", models.SET_NULL, null=True, blank=True, related_name="calls")
+    task = models.ForeignKey("Task", models.SET_NULL, null=True, blank=True, related_name="calls")
+    tool_use_id = UntrustedText()
+    tool = UntrustedText()
+    input = JSONText()
+    edited_input = JSONText(null=True, blank=True, help_text="What a person approved in place of the input.")
+    verdict: "SchemaText[Verdict | None]" = SchemaText(Verdict, null=True, blank=True)
+    preview: "SchemaText[Change | None]" = SchemaText(Change, null=True, blank=True)
+    status = status_field(CallStatus)
+    result = UntrustedText(blank=True)
+    exit_code = models.IntegerField(null=True, blank=True)
+    reported = models.BooleanField(default=False, help_text="Its result is in the conversation.")
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["member", "reply", "tool_use_id"], name="one_ledger_row_per_call")
+        ]
+        indexes = [models.Index(fields=["member"], condition=Q(reported=False), name="unreported_calls")]
+
+    def __str__(self) -> str:
+        return label(self.tool, self.arguments)
+
+    @property
+    def arguments(self) -> Any:
+        """What runs."""
+        return self.input if self.edited_input is None else self.edited_input
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED_CALL

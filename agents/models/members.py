@@ -1,0 +1,116 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from agents.core.roles import DEFAULT_MODELS, ICONS, ROLES, Role
+from agents.core.states import IN_TURN, LIVE, MemberStatus, Wait
+from agents.models.base import Row, State, timestamp
+from agents.models.fields import UntrustedText, money_field, status_field
+
+
+class CustomRole(models.Model):
+    name = models.SlugField(unique=True)
+    purpose = models.CharField(max_length=200, help_text="A few words, from which a lead chooses a role.")
+    prompt = UntrustedText()
+    level = models.PositiveSmallIntegerField(default=2, help_text="It can manage roles of a lower level.")
+    seniority = models.PositiveSmallIntegerField(default=4, help_text="Senior tasks need 6, and mid ones 4.")
+    tier = models.CharField(max_length=1, choices=[(tier, tier) for tier in DEFAULT_MODELS], default="M")
+    edits = models.BooleanField(default=False, help_text="It can change files and run commands.")
+    icon = models.CharField(max_length=20, choices=[(icon, icon) for icon in ICONS], default="code")
+    may_spawn = models.CharField(max_length=1000, blank=True, help_text="Role names, with commas between them.")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def as_role(self) -> Role:
+        may_spawn = tuple(self.may_spawn.replace(",", " ").split())
+        tier = next(tier for tier in DEFAULT_MODELS if tier == self.tier)
+        return Role(
+            self.name, self.level, self.seniority, tier, self.edits, self.icon, self.purpose, may_spawn, self.prompt
+        )
+
+
+class Member(Row):
+    team = models.ForeignKey("Team", models.CASCADE, related_name="members")
+    name = models.CharField(max_length=64)
+    role = models.CharField(max_length=50)
+    icon = models.CharField(max_length=20)
+    color = models.CharField(max_length=10)
+    is_lead = models.BooleanField(default=False)
+    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="children")
+    prompt = UntrustedText(blank=True)
+    model = models.CharField(max_length=200, blank=True, help_text="Empty means the model of its role's tier.")
+    plan_required = models.BooleanField(default=False, help_text="Until its plan is approved.")
+    cost_usd = money_field()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    status = status_field(MemberStatus, default=MemberStatus.IDLE.value)
+    status_at = models.DateTimeField(default=timezone.now)
+    waiting_for = status_field(Wait, blank=True)
+    detail = UntrustedText(blank=True, help_text="Why it failed, stopped or is backing off.")
+    held_by = models.ForeignKey(
+        "Question",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="held",
+        help_text="It takes no step until then.",
+    )
+
+    last_words = UntrustedText(blank=True, help_text="The final text of its latest turn.")
+    messaged_parent = models.BooleanField(default=False, help_text="In its latest turn.")
+    failures = models.PositiveIntegerField(default=0, help_text="Model calls in a row that failed.")
+    cut_replies = models.PositiveSmallIntegerField(default=0, help_text="Replies in a row that were too long.")
+
+    due_at = models.DateTimeField(null=True, blank=True, help_text="When a runner should look at it.")
+    lease_token = models.PositiveIntegerField(default=0)
+    leased_until = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint("team", Lower("name"), name="member_name_is_unique"),
+            models.UniqueConstraint(fields=["team"], condition=Q(is_lead=True), name="team_has_one_lead"),
+        ]
+        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="members_that_are_due")]
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.team.name}"
+
+    @property
+    def live(self) -> bool:
+        return self.status in LIVE
+
+    @property
+    def in_turn(self) -> bool:
+        return self.status in IN_TURN
+
+    @property
+    def definition(self) -> Role:
+        return ROLES.get(self.role) or CustomRole.objects.get(name=self.role).as_role()
+
+    def name_in(self, team_id: int) -> str:
+        """What the members of that team call it."""
+        return self.name if self.team_id == team_id else str(self)
+
+    @property
+    def subject(self) -> str:
+        return f"member:{self.name}"
+
+    def state(self) -> State:
+        return {
+            "id": str(self),
+            "name": self.name,
+            "role": self.role,
+            "icon": self.icon,
+            "color": self.color,
+            "is_lead": self.is_lead,
+            "parent": self.parent and self.parent.name_in(self.team_id),
+            "model": self.model or None,
+            "plan_required": self.plan_required,
+            "status": self.status,
+            "status_at": timestamp(self.status_at),
+            "waiting_for": self.waiting_for or None,
+            "detail": self.detail,
+        }

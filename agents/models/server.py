@@ -1,0 +1,98 @@
+import secrets
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from agents.core.prices import DEFAULT_PRICES, Price
+from agents.core.roles import DEFAULT_MODELS, Tier
+from agents.core.schema import Schema
+from agents.core.teams import ModelId, Rules, TeamSettings
+from agents.models.fields import SchemaText, UntrustedText
+
+
+class Preferences(Schema):
+    """Models and prices that are not named here keep their built-in values."""
+
+    enabled: bool = True
+    models: dict[Tier, ModelId] = {}
+    prices: dict[ModelId, Price] = {}
+    permissions: Rules = Rules()
+    team_defaults: TeamSettings = TeamSettings()
+
+    @property
+    def swarms_enabled(self) -> bool:
+        """The master switch."""
+        override: bool | None = settings.ENABLE_SWARMS
+        return self.enabled if override is None else override
+
+    @property
+    def tier_models(self) -> dict[Tier, str]:
+        return DEFAULT_MODELS | self.models
+
+    @property
+    def price_table(self) -> dict[str, Price]:
+        return DEFAULT_PRICES | self.prices
+
+
+class Server(models.Model):
+    """At most one row."""
+
+    preferences = SchemaText(Preferences, default=Preferences)
+    disabled_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=models.Q(pk=1), name="there_is_one_server")]
+
+    def __str__(self) -> str:
+        return "Server settings"
+
+
+def preferences() -> Preferences:
+    return Server.objects.values_list("preferences", flat=True).first() or Preferences()
+
+
+class Backoff(models.Model):
+    """After a rate limit or an overload, no member calls this model until the given time."""
+
+    model = models.CharField(max_length=200, unique=True)
+    until = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.model
+
+
+class Outlet(models.Model):
+    """Somewhere to send news of every team: a signed webhook, or an Apprise URL."""
+
+    class Kind(models.TextChoices):
+        WEBHOOK = "webhook"
+        APPRISE = "apprise"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    url = models.CharField(max_length=2000)
+    secret = models.CharField(max_length=200, default=secrets.token_hex, help_text="Signs a webhook's requests.")
+    created_at = models.DateTimeField(default=timezone.now, help_text="Earlier events are not sent.")
+    due_at = models.DateTimeField(default=timezone.now, help_text="Nothing is sent before this.")
+    failures = models.PositiveIntegerField(default=0)
+    last_error = UntrustedText(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pk}"
+
+
+class Cursor(models.Model):
+    """How far into a team's log an outlet has been served."""
+
+    outlet = models.ForeignKey(Outlet, models.CASCADE, related_name="cursors")
+    team = models.ForeignKey("Team", models.CASCADE, related_name="cursors")
+    seq = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["outlet", "team"], name="one_cursor_per_outlet_and_team")]
+
+    def __str__(self) -> str:
+        return f"{self.outlet} at {self.seq} in {self.team}"

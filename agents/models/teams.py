@@ -1,0 +1,95 @@
+from typing import TYPE_CHECKING
+
+from django.conf import settings as django_settings
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from agents.core.phases import Phase
+from agents.core.states import TeamStatus, Topology
+from agents.core.teams import Rules, TeamSettings
+from agents.models.base import Row, State, timestamp
+from agents.models.fields import JSONText, SchemaText, UntrustedText, money_field, status_field
+
+if TYPE_CHECKING:
+    from agents.models.members import Member
+
+
+class Team(Row):
+    """A sub-team uses its root's workspace, worktree, budget, rules, settings and people."""
+
+    name = models.CharField(max_length=50)
+    goal = UntrustedText(blank=True)
+    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="sub_teams")
+    ancestor = models.ForeignKey(
+        "self", models.CASCADE, null=True, blank=True, related_name="descendants", help_text="A sub-team's root."
+    )
+    workspace = UntrustedText()
+    setup = UntrustedText(blank=True)
+    branch = UntrustedText(blank=True)
+    status = status_field(TeamStatus, default=TeamStatus.RUNNING.value)
+    done = models.BooleanField(default=False)
+    stalled = models.BooleanField(default=False)
+    summary = UntrustedText(blank=True, help_text="The lead's latest report, or a playbook's results.")
+    phase = status_field(Phase, default=Phase.ALPHA.value)
+    topology = status_field(Topology, default=Topology.MIXED.value)
+    budget_usd = money_field()
+    cost_usd = money_field(help_text="With its sub-teams.")
+    permissions = SchemaText(Rules, default=Rules)
+    settings = SchemaText(TeamSettings, default=TeamSettings)
+    demo = models.BooleanField(default=False, help_text="The model's replies are scripted.")
+    last_seq = models.PositiveIntegerField(default=0)
+    tallies = JSONText(default=dict, help_text="How many events there are of each kind.")
+    progress_seq = models.PositiveIntegerField(default=0, help_text="The loop guard counts messages after this.")
+    created_by = models.ForeignKey(django_settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    paused_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(Lower("name"), name="team_name_is_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def root(self) -> "Team":
+        return self.ancestor or self
+
+    @property
+    def root_team_id(self) -> int:
+        return self.ancestor_id or self.pk
+
+    @property
+    def lead(self) -> "Member":
+        return self.members.get(is_lead=True)
+
+    def family(self) -> "models.QuerySet[Team]":
+        """The root and every team under it."""
+        return Team.objects.filter(Q(pk=self.root_team_id) | Q(ancestor=self.root_team_id))
+
+    def with_sub_teams(self) -> list["Team"]:
+        return [self, *(team for sub_team in self.sub_teams.all() for team in sub_team.with_sub_teams())]
+
+    @property
+    def subject(self) -> str:
+        return "team"
+
+    def state(self) -> State:
+        """Cost is left out, since it changes at every step: usage events carry it."""
+        return {
+            "name": self.name,
+            "goal": self.goal,
+            "parent": self.parent and self.parent.name,
+            "workspace": self.workspace,
+            "branch": self.branch,
+            "status": self.status,
+            "done": self.done,
+            "stalled": self.stalled,
+            "phase": self.phase,
+            "topology": self.topology,
+            "budget_usd": None if self.ancestor_id else float(self.budget_usd),
+            "demo": self.demo,
+            "created_at": timestamp(self.created_at),
+        }

@@ -1,0 +1,49 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.core.states import GitWork, Progress
+from agents.models.base import Row
+from agents.models.fields import JSONText, SchemaText, UntrustedText, status_field
+from agents.workspace.worktrees import Worktree
+
+
+class Checkout(Row):
+    """A root team's worktree, or a member's own. Its folder comes and goes; its branch stays."""
+
+    team = models.ForeignKey("Team", models.CASCADE, related_name="checkouts")
+    member = models.OneToOneField("Member", models.CASCADE, null=True, blank=True, related_name="checkout")
+    wanted_branch = UntrustedText()
+    worktree: "SchemaText[Worktree | None]" = SchemaText(Worktree, null=True, blank=True)
+    ready = models.BooleanField(default=False, help_text="Its folder exists and has been set up.")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["team"], condition=Q(member=None), name="team_has_one_worktree")]
+
+    def __str__(self) -> str:
+        return self.worktree.branch if self.worktree else self.wanted_branch
+
+
+class GitJob(Row):
+    """Safe to repeat. A root team's jobs run one at a time, in order."""
+
+    team = models.ForeignKey("Team", models.CASCADE, related_name="git_jobs")
+    checkout = models.ForeignKey(Checkout, models.CASCADE, related_name="jobs")
+    member = models.ForeignKey("Member", models.CASCADE, null=True, blank=True, related_name="git_jobs")
+    task = models.ForeignKey("Task", models.SET_NULL, null=True, blank=True, related_name="git_jobs")
+    call = models.ForeignKey(
+        "ToolCall", models.SET_NULL, null=True, blank=True, related_name="+", help_text="The open call that awaits it."
+    )
+    work = status_field(GitWork)
+    message = UntrustedText(blank=True)
+    paths = JSONText(null=True, blank=True, help_text="Empty means everything.")
+    status = status_field(Progress, default=Progress.QUEUED.value, db_index=True)
+    result = UntrustedText(blank=True, help_text="The commit, or what went wrong.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.work} in {self.checkout}"

@@ -1,0 +1,47 @@
+"""Appends to a team's event log. The caller holds the lock."""
+
+from typing import Any
+
+from agents.core.events import ROUTINE, EventType, kind_of
+from agents.core.text import clip
+from agents.models import Event, Member, PermissionRequest, Question, Task, Team
+from agents.outbox.transactions import current_action
+
+SEARCHED_CHARACTERS = 4_000
+
+Folded = Team | Member | Task | PermissionRequest | Question
+
+
+def record(team: Team, event_type: EventType, text: str, /, *, lane: str = "", about: str = "", **data: Any) -> Event:
+    """`text` is the event in words. `lane` is where the flow draws it, and `about` is its subject."""
+    action = current_action()
+    kind = kind_of(event_type, data.get("route"))
+    team.last_seq += 1
+    team.tallies[kind] = team.tallies.get(kind, 0) + 1
+    event = Event(
+        team=team,
+        seq=team.last_seq,
+        type=event_type,
+        data=data,
+        subject=about,
+        kind=kind,
+        lane=lane,
+        recipient=data.get("to", ""),
+        text=clip(text, SEARCHED_CHARACTERS),
+    )
+    action.events.append(event)
+    if event_type not in ROUTINE:
+        unsettle(team)
+    return event
+
+
+def publish(row: Folded, event_type: EventType, text: str, /, *, lane: str = "", **data: Any) -> Event:
+    """Record an event that carries the row's new public state, under the key `team`, `member`, `task` and so on."""
+    team = row if isinstance(row, Team) else row.team
+    data[row.subject.partition(":")[0]] = row.state()
+    return record(team, event_type, text, lane=lane, about=row.subject, **data)
+
+
+def unsettle(team: Team) -> None:
+    """Have the team settled before this action commits."""
+    current_action().unsettled[team.pk] = team

@@ -1,0 +1,145 @@
+"""One transaction under one root team's lock."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar, cast
+
+from celery import current_app
+from django.db import connection, transaction
+from django.dispatch import Signal
+
+from agents.core.errors import NotFound
+from agents.core.events import ROUTINE
+from agents.models import Event, Team
+from agents.models.base import Row, loaded_rows
+from agents.outbox import broadcast, signals
+from agents.outbox.turnstile import Turnstile
+
+logger = logging.getLogger(__name__)
+
+R = TypeVar("R", bound=Row)
+
+# Sent with `team` before an action commits, for each team that it changed, until no receiver changes any more.
+# It lets what follows from a state, such as handing out a freed task, be written once and not at every cause.
+settling = Signal()
+
+
+@dataclass
+class Action:
+    root_id: int
+    events: list[Event] = field(default_factory=list)
+    unsettled: dict[int, Team] = field(default_factory=dict)
+    effects: list[Callable[[], object]] = field(default_factory=list)
+
+
+_action: ContextVar[Action | None] = ContextVar("action", default=None)
+_sqlite_writers = Turnstile()
+
+
+def current_action() -> Action:
+    action = _action.get()
+    assert action, "Writes belong inside `locked`."
+    return action
+
+
+@contextmanager
+def writing(*, synced: bool = False) -> Iterator[None]:
+    """A write transaction. A `synced` one is on the disk, and survives a power cut, before the block is left."""
+    with ExitStack() as stack:
+        if connection.vendor == "sqlite" and not connection.in_atomic_block:
+            stack.enter_context(_sqlite_writers)
+            if synced:
+                _pragma("synchronous=FULL")
+                stack.callback(_pragma, "synchronous=NORMAL")
+        with transaction.atomic():
+            yield
+
+
+def _pragma(setting: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"PRAGMA {setting}")
+
+
+@contextmanager
+def locked(row: R, *, synced: bool = False) -> Iterator[R]:
+    """Lock the row's root team, and give the row as it is now.
+
+    Blocks nest, and the outermost commits. An exception undoes all of it, so code inside may catch a refusal only
+    from a function that has not yet written.
+    """
+    if outer := _action.get():
+        fresh = _fresh(row)
+        assert fresh.root_team_id == outer.root_id, "No transaction spans two root teams."
+        yield fresh
+        return
+    action = Action(row.root_team_id)
+    with writing(synced=synced), _running(action):
+        list(Team.objects.select_for_update(no_key=True).filter(pk=action.root_id))
+        yield _fresh(row)
+        _settle(action)
+        _store_events(action)
+    transaction.on_commit(partial(_announce, action))
+
+
+@contextmanager
+def _running(action: Action) -> Iterator[None]:
+    action_token, rows_token = _action.set(action), loaded_rows.set({})
+    try:
+        yield
+    finally:
+        _action.reset(action_token)
+        loaded_rows.reset(rows_token)
+
+
+def _fresh(row: R) -> R:
+    model = type(row)
+    fresh = (loaded_rows.get() or {}).get((model, row.pk)) or model._default_manager.filter(pk=row.pk).first()
+    if fresh is None:
+        raise NotFound(f"This {model._meta.verbose_name} has been deleted.")
+    return cast(R, fresh)
+
+
+def _settle(action: Action) -> None:
+    while action.unsettled:
+        _, team = action.unsettled.popitem()
+        settling.send(Team, team=team)
+
+
+def _store_events(action: Action) -> None:
+    Event.objects.bulk_create(action.events)
+    for team in {event.team for event in action.events}:
+        team.save(update_fields=["last_seq", "tallies"])
+
+
+def _announce(action: Action) -> None:
+    for effect in action.effects:
+        effect()
+    for team in {event.team for event in action.events}:
+        notable = any(event.type not in ROUTINE for event in action.events)
+        broadcast.team_changed(team.pk, team.last_seq, notable=notable)
+    for event in action.events:
+        signals.send(event)
+
+
+def after_commit(effect: Callable[[], object]) -> None:
+    """Run it once the lock is released, or now if none is held."""
+    if action := _action.get():
+        action.effects.append(effect)
+    else:
+        transaction.on_commit(effect)
+
+
+def nudge(job: str, row_id: int) -> None:
+    after_commit(partial(_send_job, job, row_id))
+
+
+def _send_job(job: str, row_id: int) -> None:
+    try:
+        # A nudge that waits long is dropped, because the sweep has sent newer ones.
+        current_app.send_task(f"agents.{job}", (row_id,), expires=30, retry=False, ignore_result=True)
+    except Exception as error:
+        logger.warning("The broker did not take a nudge, so the sweep will repeat it: %s", error)

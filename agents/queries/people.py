@@ -1,0 +1,56 @@
+"""Who is acting, and what they may see and do."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from agents.core.states import Right
+from agents.models import Access, ApiToken, Member, Team
+
+
+@dataclass(frozen=True)
+class Person:
+    """A signed-in user. A token can only narrow what its user may do."""
+
+    user: User
+    token: ApiToken | None = None
+
+    @property
+    def name(self) -> str:
+        return self.user.get_username()
+
+    @property
+    def unrestricted(self) -> bool:
+        return self.token is None or (self.token.right == Right.OWNER and self.token.team_id is None)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.user.is_superuser and self.unrestricted
+
+    @property
+    def may_create_teams(self) -> bool:
+        """A right of its own, because a team runs commands on the host."""
+        return self.unrestricted and self.user.has_perm("agents.add_team")
+
+    def right_in(self, team: Team) -> Right | None:
+        if self.token and self.token.team_id not in (None, team.root_team_id):
+            return None
+        accesses = Access.objects.filter(team=team.root_team_id, user=self.user)
+        right = Right.OWNER if self.user.is_superuser else accesses.values_list("right", flat=True).first()
+        if right is None:
+            return None
+        return Right(min(right, self.token.right) if self.token else right)
+
+    def teams(self) -> QuerySet[Team]:
+        """Those that it can see, with their sub-teams."""
+        teams = Team.objects.all()
+        if not self.user.is_superuser:
+            roots = Access.objects.filter(user=self.user).values("team")
+            teams = teams.filter(Q(pk__in=roots) | Q(ancestor__in=roots))
+        if self.token and self.token.team_id:
+            teams = teams.filter(Q(pk=self.token.team_id) | Q(ancestor=self.token.team_id))
+        return teams
+
+
+Actor = Person | Member
