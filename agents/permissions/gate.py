@@ -1,0 +1,79 @@
+"""The one gate for every tool call. Deny beats ask, and ask beats allow."""
+
+from dataclasses import dataclass
+
+from agents.permissions.commands import CommandJudge, Resolve
+from agents.permissions.files import judge_file
+from agents.permissions.policy import Mode, Policy
+from agents.permissions.rules import McpRule
+from agents.permissions.verdicts import Finding, Need, Outcome, Part, Verdict, by_rule, conclude, quoted
+
+__all__ = [
+    "Command",
+    "Editing",
+    "McpCall",
+    "Mode",
+    "Operation",
+    "Outcome",
+    "Part",
+    "Policy",
+    "Reading",
+    "Verdict",
+    "decide",
+]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`path` is resolved and relative to the working folder, which is "." itself."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Editing:
+    """`path` is resolved and relative to the working folder."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Command:
+    """Text for bash, which starts in the working folder."""
+
+    text: str
+    network: bool = False
+
+
+@dataclass(frozen=True)
+class McpCall:
+    """`name` is `mcp__SERVER__TOOL`."""
+
+    name: str
+
+
+Operation = Reading | Editing | Command | McpCall
+
+
+def decide(policy: Policy, operation: Operation, resolve: Resolve) -> Verdict:
+    """`resolve` makes a path from a command relative to the working folder, or raises Forbidden if it is outside."""
+    match operation:
+        case Reading(path):
+            return conclude([judge_file(policy, "Read", path)])
+        case Editing(path):
+            return conclude([judge_file(policy, "Edit", path)])
+        case Command(text, network):
+            return conclude(list(CommandJudge(policy, resolve).findings(text, network)), text)
+        case McpCall(name):
+            return conclude([_judge_mcp_call(policy, name)])
+
+
+def _judge_mcp_call(policy: Policy, name: str) -> Finding:
+    action = f"calling {quoted(name)}"
+    for outcome, rule in policy.restrictions(McpRule):
+        if rule.matches(name):
+            return by_rule(outcome, rule, action)
+    for rule in policy.allowances(McpRule):
+        if rule.matches(name):
+            return by_rule("allow", rule, action)
+    return Finding("ask", f"No rule allows {action}.", need=Need(tool="mcp", subject=[name]))

@@ -1,0 +1,194 @@
+"""Permission rules in Claude Code's syntax: reading one, and what it matches."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from itertools import accumulate, takewhile
+from typing import Literal
+
+from pathspec import GitIgnoreSpec
+
+from agents.core.errors import InvalidArgument
+from agents.core.text import headline, storable
+from agents.permissions.programs import Words, program_name, variables
+from agents.permissions.words import PLAIN_WORD, Word, read_word
+
+FileTool = Literal["Read", "Edit"]
+
+MAX_RULE_CHARS = 2_000
+
+_FILE_TOOLS: dict[str, FileTool] = {
+    "Read": "Read",
+    "Glob": "Read",
+    "Grep": "Read",
+    "LS": "Read",
+    "Edit": "Edit",
+    "Write": "Edit",
+    "MultiEdit": "Edit",
+}
+_SHAPE = re.compile(r"(?P<tool>[\w*.-]+)(?:\((?P<pattern>.*)\))?", re.DOTALL)
+_PARAMETER = re.compile(r"(?:command|description|timeout|run_in_background|dangerouslyDisableSandbox) *:(?!\*$)")
+# Neither can be in a rule, or in a command that a rule allows.
+_BETWEEN_WORDS, _LITERAL_STAR = "\x00", "\x01"
+
+
+@dataclass(frozen=True)
+class Rule:
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class McpRule(Rule):
+    def matches(self, name: str) -> bool:
+        names_only_a_server = self.text.count("__") == 1
+        return _fits(self.text, name) or (names_only_a_server and _fits(f"{self.text}__*", name))
+
+
+@dataclass(frozen=True)
+class PathRule(Rule):
+    """`pattern` is a gitignore line, or empty for the whole tool."""
+
+    tool: FileTool
+    pattern: str
+
+    def allows(self, path: str) -> bool:
+        return not self.pattern or _ignores(self.pattern, path)
+
+    def restricts(self, path: str) -> bool:
+        """Also true of the folders around the path and of its other spellings, which some file systems equate."""
+        folders = accumulate(f"{name}/" for name in fold(path).split("/"))
+        return not self.pattern or (path != "." and any(_ignores(fold(self.pattern), folder) for folder in folders))
+
+    def names(self, path: str) -> bool:
+        """Whether it picks the file by name, as `*.pem` does and `config/**` does not."""
+        name = self.pattern.rpartition("/")[2]
+        return bool(name.strip("*?.")) and _ignores(f"/{name}", path.rpartition("/")[2]) and self.allows(path)
+
+
+@dataclass(frozen=True)
+class CommandRule(Rule):
+    """`words` is empty for the whole tool."""
+
+    words: tuple[Word, ...]
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(self.words) and not any("*" in word.value for word in self.words)
+
+    def allows(self, words: Words) -> bool:
+        """Word for word. Variables before the program must be ones that the rule spells out."""
+        return variables(words) == variables(self.words) and _fits_words(self.words, words, _BETWEEN_WORDS)
+
+    def restricts(self, words: Words) -> bool:
+        return _fits_words(self.words, words, " ") or _fits_words(_by_name(self.words), _by_name(words), " ")
+
+    def may_restrict(self, words: Words) -> bool:
+        """Whether the words could come to match once the shell has expanded them."""
+        known = list(takewhile(lambda word: word.literal, words))
+        if not known or len(known) == len(words):
+            return False
+        start = _joined(_by_name(known), " ") + " "
+        head, star, _ = _joined(_by_name(self.words), " ").partition("*")
+        return f"{head} ".startswith(start) or bool(star and start.startswith(head))
+
+
+@lru_cache(maxsize=4096)
+def parse_rule(text: str) -> Rule:
+    """Raises InvalidArgument, which quotes the rule and says how to put it right."""
+    try:
+        return _parse(text.strip())
+    except InvalidArgument as fault:
+        raise InvalidArgument(f"Cannot use the rule `{headline(storable(text))}`: {fault}.") from None
+
+
+def fold(path: str) -> str:
+    return unicodedata.normalize("NFC", path.casefold())
+
+
+def _parse(text: str) -> Rule:
+    if len(text) > MAX_RULE_CHARS:
+        raise InvalidArgument(f"it is longer than {MAX_RULE_CHARS:,} characters")
+    if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
+        raise InvalidArgument("a rule is one line, without control characters")
+    shape = _SHAPE.fullmatch(text)
+    if not shape:
+        raise InvalidArgument("write a tool's name, alone or followed by a pattern in brackets, as in Bash(git diff *)")
+    tool, pattern = shape["tool"], "*" if shape["pattern"] is None else shape["pattern"].strip()
+    if not pattern:
+        raise InvalidArgument(f"the brackets are empty; write {tool} for the whole tool")
+    if tool == "Bash":
+        return CommandRule(text, _command_pattern(pattern))
+    if tool in _FILE_TOOLS:
+        return PathRule(text, _FILE_TOOLS[tool], _path_pattern(pattern))
+    if not re.fullmatch("mcp__.*[^_]", tool):
+        raise InvalidArgument(f"there is no tool {tool}; use Bash, Read, Edit, mcp__SERVER or mcp__SERVER__TOOL")
+    if shape["pattern"]:
+        raise InvalidArgument(f"an MCP rule takes no pattern; write {tool}")
+    return McpRule(text)
+
+
+def _command_pattern(pattern: str) -> tuple[Word, ...]:
+    if _PARAMETER.match(pattern):
+        raise InvalidArgument("rules match the command, not the tool's parameters; write it as in Bash(rm *)")
+    source = re.sub(r":\*$", " *", pattern).replace("\\*", _LITERAL_STAR)
+    if stray := PLAIN_WORD.sub("", source).strip():
+        raise InvalidArgument(
+            f"it has a stray {stray[0]}; a rule covers one program and its arguments, so close any quote, "
+            "leave out redirects and substitutions, and give each part of a chain its own rule"
+        )
+    words = [read_word(found[0]) for found in PLAIN_WORD.finditer(source)]
+    if len(words) == 1 and set(words[0].value) == {"*"}:
+        return ()
+    # Claude Code saves brackets with a backslash, also inside quotes.
+    return tuple(replace(word, value=re.sub(r"\\([()])", r"\1", word.value)) for word in words)
+
+
+def _path_pattern(pattern: str) -> str:
+    if pattern.startswith(("//", "~/")) or pattern == "~" or ".." in pattern.split("/"):
+        raise InvalidArgument("file tools never leave the working folder; write the path from there, as in src/**")
+    if pattern.startswith("!"):
+        raise InvalidArgument("a pattern cannot be negated; narrow the rule, or write \\! for a name with a !")
+    if re.search(r"\\[\w.]|\\\*\*", pattern):
+        raise InvalidArgument("separate folders with /, not with a backslash")
+    line = re.sub(r"^#", r"\\#", re.sub(r"^\.(/|$)", "/", pattern.removesuffix(":*")))
+    try:
+        for spelling in (line, fold(line)):
+            _spec(spelling)
+    except (ValueError, re.error):
+        raise InvalidArgument("it is not a gitignore pattern; check its square brackets and backslashes") from None
+    return "" if line in ("*", "**", "/", "/**", "**/*") else line
+
+
+@lru_cache(maxsize=4096)
+def _spec(pattern: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines([pattern], backend="simple")
+
+
+def _ignores(pattern: str, path: str) -> bool:
+    return _spec(pattern).match_file(path.replace("\n", " "))  # pathspec's `**` stops at a line break.
+
+
+def _by_name(words: Words) -> Words:
+    if not words or words[0].assigns or words[0].value.rpartition("/")[2].startswith("*"):
+        return words
+    return [Word(program_name(words[0].value)), *words[1:]]
+
+
+def _joined(words: Words, separator: str) -> str:
+    return separator.join(word.value for word in words)
+
+
+def _fits_words(pattern_words: Words, words: Words, separator: str) -> bool:
+    pattern, text = _joined(pattern_words, separator), _joined(words, separator)
+    without_arguments = pattern.removesuffix(f"{separator}*")
+    return _fits(pattern, text) or ("*" not in without_arguments and _fits(without_arguments, text))
+
+
+def _fits(pattern: str, text: str) -> bool:
+    """Only `*` is special in the pattern."""
+    return fnmatchcase(text, re.sub(r"[\[?]", r"[\g<0>]", pattern).replace(_LITERAL_STAR, "[*]"))
