@@ -1,0 +1,14 @@
+"""Pages, the API and websockets as one application. Call `startup.load_django` before importing it."""
+
+from channels.auth import AuthMiddlewareStack
+from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.security.websocket import WebsocketDenier
+from django.core.handlers.asgi import ASGIHandler
+from django.urls import re_path
+
+from dashboard.live.routing import websocket_urlpatterns
+from swarmweb.guards import OwnPagesOnly
+
+_sockets = URLRouter([*websocket_urlpatterns, re_path("", WebsocketDenier.as_asgi())])
+
+application = ProtocolTypeRouter({"http": ASGIHandler(), "websocket": OwnPagesOnly(AuthMiddlewareStack(_sockets))})

@@ -1,0 +1,3 @@
+"""The environment is cleared in tests/settings.py, and the shared fixtures are in tests/harness."""
+
+pytest_plugins = ["tests.harness.skips", "tests.harness.swarm"]

@@ -1,0 +1,19 @@
+"""The product's settings, cut off from the developer's keys and data. pytest loads this before any conftest."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for _name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "SWARMWEB_"))]:
+    del os.environ[_name]
+os.environ["SWARMWEB_DATA_DIR"] = tempfile.mkdtemp(prefix="swarmweb-tests-")
+atexit.register(shutil.rmtree, os.environ["SWARMWEB_DATA_DIR"], ignore_errors=True)
+
+from swarmweb.settings import *  # noqa: E402, F403
+from swarmweb.settings import DATA_DIR, DATABASES  # noqa: E402
+
+SECRET_KEY = "only for tests"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Threads cannot share SQLite's in-memory database without locking each other out.
+DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "tests.sqlite3")}
