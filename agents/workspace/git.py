@@ -1,0 +1,138 @@
+"""Running git on files that agents wrote, without letting those files run anything."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from agents.core.errors import NotFound, Unavailable
+from agents.core.text import clip, storable
+
+TIME_LIMIT = 600
+SWARMWEB = "Swarmweb"
+
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.quotePath": "false",
+    "core.safecrlf": "false",
+    "commit.gpgSign": "false",
+    "log.showSignature": "false",
+    "i18n.commitEncoding": "UTF-8",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "submodule.recurse": "false",
+    "user.useConfigOnly": "true",
+}
+_VARIABLES = {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+_NOT_INHERITED = re.compile(r"ANTHROPIC_|SWARMWEB_|GIT_(?!CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$|EXEC_PATH$|SSH)")
+
+Finished = subprocess.CompletedProcess[bytes]
+
+
+@dataclass(frozen=True)
+class Git:
+    """Git at the top of `folder`. Only without `git_dir` does it look there for a repository."""
+
+    folder: Path
+    git_dir: Path | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    def with_variables(self, **variables: str) -> "Git":
+        return replace(self, variables={**self.variables, **variables})
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> Finished:
+        """Run git and leave its exit status to the caller."""
+        place = [f"--git-dir={self.git_dir}", f"--work-tree={self.folder}"] if self.git_dir else []
+        try:
+            # In a session of its own, git finishes its step even if we are killed.
+            return subprocess.run(
+                ["git", *place, *args],
+                cwd=self.folder,
+                env=self._environment(),
+                input=stdin,
+                capture_output=True,
+                timeout=TIME_LIMIT,
+                start_new_session=True,
+            )
+        except subprocess.TimeoutExpired:
+            raise Unavailable(f"git {args[0]} took more than {TIME_LIMIT} seconds in {self.folder}.") from None
+        except OSError as error:
+            raise Unavailable(f"Cannot run git in {self.folder}: {error}. Check that both are there.") from None
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        finished = self.attempt(*args, stdin=stdin)
+        if finished.returncode:
+            raise Unavailable(f"git {args[0]} failed: {complaint(finished)}")
+        return finished.stdout
+
+    def line(self, *args: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
+
+    def names(self, *args: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return split_names(self.run(*args))
+
+    def find_commit(self, revision: str) -> str | None:
+        found = self.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{storable(revision)}^{{commit}}")
+        sha = found.stdout.decode().strip()
+        return sha if found.returncode == 0 and sha.isalnum() else None
+
+    def require_commit(self, revision: str) -> str:
+        if sha := self.find_commit(revision):
+            return sha
+        raise NotFound(f"The repository has no branch or commit {revision!r}. Name one that exists.")
+
+    def tree(self, commit: str) -> str:
+        return self.line("rev-parse", f"{commit}^{{tree}}")
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
+
+    def common_dir(self) -> Path:
+        """The git folder that all of the repository's worktrees share."""
+        return (self.folder / self.line("rev-parse", "--git-common-dir")).resolve()
+
+    def commit_tree(self, tree: str, parents: Iterable[str], message: str, author: str | None = SWARMWEB) -> str:
+        """Make a commit that is on no branch yet. With no `author` it is the user's own, if git knows who they are."""
+        as_user = author is None and self.attempt("var", "GIT_AUTHOR_IDENT").returncode == 0
+        git = self if as_user else self.with_variables(**_identity(author or SWARMWEB))
+        options = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
+        return git.line("commit-tree", "--no-gpg-sign", *options, tree, stdin=f"{storable(message).strip()}\n".encode())
+
+    def _environment(self) -> dict[str, str]:
+        environment = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.match(name)}
+        settings = {**_SETTINGS, **self.settings}
+        for number, (key, value) in enumerate(settings.items()):
+            environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return {**environment, "GIT_CONFIG_COUNT": str(len(settings)), **_VARIABLES, **self.variables}
+
+
+def complaint(finished: Finished) -> str:
+    return clip(storable(os.fsdecode(finished.stderr or finished.stdout)).strip(), 2000)
+
+
+def split_names(output: bytes) -> list[str]:
+    return [name for name in os.fsdecode(output).split("\0") if name]
+
+
+def join_names(names: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
+
+
+def is_under(name: str, places: Iterable[str]) -> bool:
+    """Whether a relative path is one of `places`, or lies inside one."""
+    return any(place in (".", name) or name.startswith(f"{place}/") for place in places)
+
+
+def _identity(author: str) -> dict[str, str]:
+    address = re.sub(r"[^\w-]+", "-", author).strip("-").lower()
+    return {
+        "GIT_AUTHOR_NAME": storable(author) if address else SWARMWEB,
+        "GIT_AUTHOR_EMAIL": f"{address or 'swarmweb'}@swarmweb.invalid",
+        "GIT_COMMITTER_NAME": SWARMWEB,
+        "GIT_COMMITTER_EMAIL": "swarmweb@swarmweb.invalid",
+    }
