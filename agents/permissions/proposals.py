@@ -45,7 +45,7 @@ def _rule_for_part(need: Need) -> str:
 
 
 def _path_rule(tool: str, path: str) -> str:
-    if path.startswith(("/", "~")):
+    if path.startswith(("/", "~/")):
         return ""
     escaped = re.sub(r"[\\*?\[\]]", r"\\\g<0>", path)
     return f"{tool}(./{escaped})" if path == path.strip() != "." else ""

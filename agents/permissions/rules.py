@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import accumulate, takewhile
 from typing import Literal
 
-from pathspec import GitIgnoreSpec
+from pathspec import PathSpec, Pattern
 
 from agents.core.errors import InvalidArgument
 from agents.core.text import headline, storable
@@ -113,8 +113,8 @@ def fold(path: str) -> str:
 def _parse(text: str) -> Rule:
     if len(text) > MAX_RULE_CHARS:
         raise InvalidArgument(f"it is longer than {MAX_RULE_CHARS:,} characters")
-    if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
-        raise InvalidArgument("a rule is one line, without control characters")
+    if hidden := next((character for character in text if not character.isprintable()), ""):
+        raise InvalidArgument(f"it has the invisible character U+{ord(hidden):04X}; retype it on one line")
     shape = _SHAPE.fullmatch(text)
     if not shape:
         raise InvalidArgument("write a tool's name, alone or followed by a pattern in brackets, as in Bash(git diff *)")
@@ -165,8 +165,8 @@ def _path_pattern(pattern: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _spec(pattern: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines([pattern], backend="simple")
+def _spec(pattern: str) -> PathSpec[Pattern]:
+    return PathSpec.from_lines("gitignore", [pattern], backend="simple")
 
 
 def _ignores(pattern: str, path: str) -> bool:

@@ -12,7 +12,8 @@ from typing import Literal
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-MAX_COMMAND_CHARS = 50_000
+MAX_COMMAND_CHARS = 20_000
+MAX_PIPES = 1_000  # The parser's time grows with the square of a broken pipeline's length.
 UNUSUAL = "unusual syntax"
 
 _BASH = Language(tree_sitter_bash.language())
@@ -63,8 +64,8 @@ class Scan:
         self.runs: list[list[Token]] = []
         self.doubts = [Doubt(*found.span(), "a control character") for found in _CONTROL.finditer(text)]
         self._text = text
-        if len(text) > MAX_COMMAND_CHARS:
-            self.doubts = [Doubt(0, len(text), f"more than {MAX_COMMAND_CHARS:,} characters")]
+        if len(text) > MAX_COMMAND_CHARS or text.count("|") > MAX_PIPES:
+            self.doubts = [Doubt(0, len(text), f"more than {MAX_COMMAND_CHARS:,} characters or {MAX_PIPES:,} pipes")]
             return
         # One byte for each character, so that the parser's offsets are indexes into the text.
         root = Parser(_BASH).parse(re.sub(r"[^\x01-\x7f]", "_", text).encode()).root_node

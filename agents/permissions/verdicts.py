@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Literal
 
 from agents.core.schema import Schema
-from agents.core.text import headline
+from agents.core.text import headline, storable
 from agents.permissions.rules import Rule
 
 Outcome = Literal["allow", "ask", "deny"]
@@ -61,7 +61,7 @@ def by_rule(outcome: Outcome, rule: Rule, action: str) -> Finding:
 
 
 def quoted(text: str) -> str:
-    return f"`{headline(text)}`"
+    return f"`{headline(storable(text))}`"
 
 
 def conclude(findings: Sequence[Finding], command: str = "") -> Verdict:
@@ -87,5 +87,5 @@ def _parts(findings: Sequence[Finding], command: str) -> list[Part]:
         marks[start:end] = [(finding.outcome, finding.rule)] * (end - start)
     return [
         Part(text="".join(character for character, _ in run), outcome=outcome, rule=rule)
-        for (outcome, rule), run in groupby(zip(command, marks, strict=True), key=lambda marked: marked[1])
+        for (outcome, rule), run in groupby(zip(storable(command), marks, strict=True), key=lambda marked: marked[1])
     ]

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from agents.core.text import storable
+
 _VARIABLE = r"\$(?:[A-Za-z_]\w*+|\{[A-Za-z_]\w*+\}|[0-9?#@*!])"
 _PIECE = re.compile(
     rf"""
@@ -34,7 +36,7 @@ def read_word(source: str) -> Word:
     """A plain word runs nothing when it expands: it holds only text, quotes, globs and simple variables."""
     assignment = _ASSIGNMENT.match(source)
     assigns = assignment[1] if assignment else ""
-    if source.startswith("#") or not PLAIN_WORD.fullmatch(source):
+    if source.startswith("#") or storable(source) != source or not PLAIN_WORD.fullmatch(source):
         return Word(source, plain=False, literal=False, assigns=assigns)
     pieces = list(_PIECE.finditer(source))
     active = "".join(map(_active_text, pieces))

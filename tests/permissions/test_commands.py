@@ -1,7 +1,7 @@
 import pytest
 
 from agents.permissions.gate import Command, Verdict
-from agents.permissions.syntax import MAX_COMMAND_CHARS
+from agents.permissions.syntax import MAX_COMMAND_CHARS, MAX_PIPES
 
 EVERYDAY = [
     f"Bash({program} *)" for program in ("pytest", "git", "echo", "cat", "grep", "cd", "find", "printf", "test")
@@ -98,6 +98,8 @@ UNREADABLE = [
     "env -S'rm x'",
     "env " * 40 + "rm x",
     pytest.param("echo " + "x" * MAX_COMMAND_CHARS, id="too long"),
+    pytest.param("echo|" * (MAX_PIPES + 1) + "echo", id="too many pipes"),
+    "echo > a\x00b",
 ]
 
 
@@ -218,3 +220,7 @@ def test_the_verdict_marks_the_parts_that_need_permission(judge):
 def test_deep_nesting_is_judged_like_any_other_command(judge):
     assert judge("echo $(" * 1200 + "rm x" + ")" * 1200, deny=["Bash(rm *)"]).outcome == "deny"
     assert judge(" && ".join(["cd a"] * 1200), allow=EVERYDAY).outcome == "allow"
+
+
+def test_a_verdict_on_text_that_is_not_unicode_can_be_stored(judge):
+    assert "make \ufffd > \ufffd" in judge("make \ud800 > \ud800").model_dump_json()
