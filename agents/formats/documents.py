@@ -1,0 +1,76 @@
+"""JSON files that people write by hand, read into models with faults that name their place."""
+
+import json
+from collections import Counter
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from agents.core.errors import InvalidArgument
+from agents.core.text import headline, storable
+
+Model = TypeVar("Model", bound=BaseModel)
+
+MAX_BYTES = 1_000_000
+MAX_FAULTS = 5
+
+_CAUSES = {
+    "missing": "this key is required",
+    "model_type": "must be an object, in { }",
+    "list_type": "must be a list, in [ ]",
+    "too_short": "must not be empty",
+    "string_type": "must be text, in double quotes",
+    "bool_type": "must be true or false",
+    "bool_parsing": "must be true or false",
+}
+
+
+def read_document(data: bytes, model: type[Model], context: object = None) -> Model:
+    """Raises InvalidArgument with a line and column, or with a key path such as `phases[0].name`."""
+    try:
+        return model.model_validate(_load(data), context=context)
+    except ValidationError as error:
+        raise InvalidArgument(storable("; ".join(map(_describe, error.errors()[:MAX_FAULTS])))) from None
+
+
+def _load(data: bytes) -> Any:
+    if len(data) > MAX_BYTES:
+        raise InvalidArgument(f"The file is larger than {MAX_BYTES:,} bytes.")
+    try:
+        return json.loads(data, object_pairs_hook=_object)
+    except json.JSONDecodeError as error:
+        raise InvalidArgument(f"line {error.lineno}, column {error.colno}: {_syntax_cause(error)}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidArgument(f"line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+    except (RecursionError, ValueError):
+        raise InvalidArgument("The file is nested too deeply, or has a number with too many digits.") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A null counts as a key left out."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise InvalidArgument(f"The key {headline(key)!r} appears twice in one object; keep one of them.")
+    return {key: value for key, value in pairs if value is not None}
+
+
+def _syntax_cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not error.doc.strip():
+        return "the file is empty"
+    if before.endswith(",") and after.startswith(("}", "]")):
+        return f"remove the trailing comma before {after[0]}"
+    if after.startswith(("//", "/*", "#")):
+        return "JSON has no comments; remove this one"
+    if after.startswith("```"):
+        return "remove the Markdown fence (```) around the JSON"
+    if after.startswith(("'", "“", "”")):
+        return 'JSON takes only straight double quotes (")'
+    return error.msg.removesuffix(" at").removesuffix(" starting")
+
+
+def _describe(fault: ErrorDetails) -> str:
+    place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in fault["loc"]).removeprefix(".")
+    return f"{place or 'the file'}: {_CAUSES.get(fault['type'], fault['msg'].removeprefix('Value error, '))}"
