@@ -30,7 +30,7 @@ LEASE_SECONDS = environment.seconds("SWARMWEB_LEASE_SECONDS", 20)
 _folder = DataFolder(DATA_DIR)
 _database: dict[str, Any]
 if _postgresql := environment.postgresql("SWARMWEB_DATABASE_URL"):
-    _database = _postgresql | {"CONN_HEALTH_CHECKS": True}
+    _database = _postgresql | {"ENGINE": "swarmweb.postgresql"}
     _database["OPTIONS"] = {"connect_timeout": 10, **_database.get("OPTIONS", {})}
     _database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 10}
 else:

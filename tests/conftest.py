@@ -1,3 +1,9 @@
 """The environment is cleared in tests/settings.py, and the shared fixtures are in tests/harness."""
 
-pytest_plugins = ["tests.harness.skips", "tests.harness.swarm"]
+pytest_plugins = [
+    "tests.harness.skips",
+    "tests.harness.services",
+    "tests.harness.deployment",
+    "tests.harness.browser",
+    "tests.harness.swarm",
+]

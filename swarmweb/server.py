@@ -1,0 +1,91 @@
+"""`swarmweb serve`: Daphne on the main thread and, unless Redis leads to workers, the agents beside it."""
+
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from daphne.server import Server, reactor, twisted_loop
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
+from filelock import Timeout
+
+from agents.core.errors import Refusal
+from agents.outbox import broadcast
+from agents.queries.people import Person
+from swarmweb import database, links, worker
+from swarmweb.asgi import application
+from swarmweb.folder import DataFolder
+from swarmweb.shutdown import STOP_SIGNALS, exit_now
+
+
+def run(listener: socket.socket, *, threads: int, browser: bool, demo: bool) -> None:
+    broadcast.use_loop(twisted_loop)
+    with _scaled_out() if settings.REDIS_URL else _embedded(threads) as owner:
+        DataFolder(settings.DATA_DIR).remember_url(settings.PUBLIC_URL)
+        page = _demo_page(owner) if demo else ""
+        _run_daphne(listener, when_ready=lambda: _welcome(owner, page, browser=browser))
+    exit_now()
+
+
+@contextmanager
+def _scaled_out() -> Iterator[User]:
+    worker.check_redis()
+    yield _prepare()
+
+
+@contextmanager
+def _embedded(threads: int) -> Iterator[User]:
+    lock = DataFolder(settings.DATA_DIR).lock("server")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ImproperlyConfigured(
+            f"Another server is already running on the data folder {settings.DATA_DIR}. "
+            "Get a link to it with `swarmweb login`, or choose another folder with --data-dir."
+        ) from None
+    owner = _prepare()
+    with worker.running_agents(threads, alone=True):
+        yield owner
+
+
+def _prepare() -> User:
+    """From here on a stop signal waits for the loop, so that it cannot cut short the agents' shutdown."""
+    owner = database.prepare()
+    import_module(settings.ROOT_URLCONF)
+    for number in STOP_SIGNALS:
+        twisted_loop.add_signal_handler(number, twisted_loop.stop)
+    return owner
+
+
+def _demo_page(owner: User) -> str:
+    from agents.demo.start import start_demo
+
+    try:
+        return f"/teams/{start_demo(Person(owner)).name}"
+    except Refusal as refusal:
+        raise ImproperlyConfigured(f"The demo cannot start. {refusal.message}") from refusal
+
+
+def _run_daphne(listener: socket.socket, when_ready: Callable[[], None]) -> None:
+    def accept_connections() -> None:
+        reactor.adoptStreamPort(listener.fileno(), listener.family, server.http_factory)
+        when_ready()
+
+    # Daphne insists on an endpoint, but its way to name an open socket knows only IPv4.
+    server = Server(application, endpoints=["unused"], signal_handlers=False, ready_callable=accept_connections)
+    server.endpoints = []
+    server.run()
+
+
+def _welcome(owner: User, page: str, *, browser: bool) -> None:
+    link = links.sign_in_url(owner, page)
+    print(f"Swarmweb is running. Ctrl-C stops it. This link signs you in, once:\n\n  {link}\n", flush=True)
+    if browser:
+        # With a link of its own, which leaves the printed one unspent.
+        threading.Thread(target=webbrowser.open, args=[links.sign_in_url(owner, page)], daemon=True).start()
+    connection.close()

@@ -1,0 +1,96 @@
+"""Runs agents: inside the embedded server, or as a process of its own."""
+
+import logging
+import resource
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
+from redis import Redis, RedisError
+
+from agents.runtime import process
+from swarmweb import database
+from swarmweb.celery import app
+from swarmweb.shutdown import STOP_SIGNALS, exit_now
+
+logger = logging.getLogger(__name__)
+
+_OPEN_FILES = 8192
+_RETRY_SECONDS = 0.5
+
+
+def run(threads: int) -> None:
+    if not settings.REDIS_URL:
+        raise ImproperlyConfigured("A worker needs SWARMWEB_REDIS_URL. Without it, `swarmweb serve` runs the agents.")
+    _wait_for_services()
+    stopping = threading.Event()
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: stopping.set())
+    with running_agents(threads, alone=False):
+        connection.close()
+        print(f"The worker is ready, with {threads} threads.", flush=True)
+        stopping.wait()
+    exit_now()
+
+
+@contextmanager
+def running_agents(threads: int, *, alone: bool) -> Iterator[None]:
+    """Leaving the block aborts every turn. Celery's threads outlive it, so the process must then `exit_now`."""
+    _allow_many_open_files()
+    import_module("agents.jobs")
+    process.start(alone=alone)
+    try:
+        threading.Thread(target=_consume, args=[threads], name="celery", daemon=True).start()
+        yield
+    finally:
+        process.stop()
+
+
+def _consume(threads: int) -> None:
+    try:
+        quiet = {"without_heartbeat": True, "without_mingle": True, "without_gossip": True}
+        app.WorkController(pool_cls="threads", concurrency=threads, **quiet).start()
+    finally:
+        logger.critical("Celery has stopped, so no agent can run.", exc_info=True)
+        exit_now(1)
+
+
+def _allow_many_open_files() -> None:
+    """Each thread holds a few, and macOS starts a process with room for 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def check_redis() -> None:
+    try:
+        with Redis.from_url(settings.REDIS_URL, socket_connect_timeout=5, socket_timeout=5) as redis:
+            redis.ping()
+    except RedisError as error:
+        raise ImproperlyConfigured(f"Cannot reach Redis at SWARMWEB_REDIS_URL: {error}") from error
+
+
+def _wait_for_services() -> None:
+    reported = ""
+    while obstacle := _obstacle():
+        if obstacle != reported:
+            logger.warning("Waiting. %s", obstacle)
+            reported = obstacle
+        time.sleep(_RETRY_SECONDS)
+
+
+def _obstacle() -> str:
+    try:
+        check_redis()
+        return "" if database.is_prepared() else "`swarmweb serve` has yet to migrate the database."
+    except ImproperlyConfigured as error:
+        return str(error)
+    finally:
+        connection.close()
