@@ -162,7 +162,9 @@ def _plan(worktree: Worktree, checkout: Git, head: str, tip: str) -> tuple[Merge
     target = _target(checkout)
     merged = _merge_commits(checkout, _users_side(worktree, head), tip)
     blocked_by = _in_the_way(checkout, head, merged.tree)
-    return MergePreview(target=target, conflicts=merged.conflicts, blocked_by=blocked_by), merged.tree
+    # Where the team built on the user's uncommitted work, the conflict goes away once that is committed.
+    conflicts = [path for path in merged.conflicts if not (worktree.snapshot and path in blocked_by)]
+    return MergePreview(target=target, conflicts=conflicts, blocked_by=blocked_by), merged.tree
 
 
 def _users_side(worktree: Worktree, head: str) -> str:

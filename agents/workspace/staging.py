@@ -10,8 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from agents.workspace.checkouts import find_checkout_in_place
 from agents.workspace.files import UNFINISHED
 from agents.workspace.git import Git, is_under, join_names
+
+_SUBMODULE = "160000"
 
 
 def stage(git: Git, only: Sequence[str] = (".",), skip: Sequence[str] = ()) -> str:
@@ -41,6 +44,20 @@ def unignored(folder: Path, skip: Sequence[str] = ()) -> list[str]:
     with TemporaryDirectory() as blank:
         Git(Path(blank)).run("init", "--quiet", "--bare", "--template=")
         return untracked(Git(folder, Path(blank)), skip)
+
+
+def unsaved_submodules(git: Git) -> list[str]:
+    """The submodules with work that exists only in this folder. No commit of the outer repository can hold it."""
+    entries = (entry.split("\t", 1) for entry in git.names("ls-files", "-z", "--stage"))
+    return [name for mode, name in entries if mode.startswith(_SUBMODULE) and _holds_work(git.folder / name)]
+
+
+def _holds_work(submodule: Path) -> bool:
+    git = find_checkout_in_place(submodule) if (submodule / ".git").exists() else None
+    if git is None:
+        return submodule.is_dir() and any(submodule.iterdir())
+    unpushed = git.run("rev-list", "--max-count=1", "HEAD", "--not", "--remotes", "--tags")
+    return bool(unpushed or git.run("status", "--porcelain", "-uall", "--ignore-submodules=dirty"))
 
 
 @contextmanager

@@ -24,7 +24,7 @@ from agents.workspace.checkouts import find_checkout, linked_git_dir
 from agents.workspace.files import write_bytes
 from agents.workspace.git import SWARMWEB, Git, is_under
 from agents.workspace.links import find_installed, link
-from agents.workspace.staging import spare_index, stage
+from agents.workspace.staging import spare_index, stage, unsaved_submodules
 
 _SCRATCH = ".swarmweb-scratch"
 _RECORD = "swarmweb.json"
@@ -68,12 +68,21 @@ class Worktree(BaseModel, frozen=True):
         return self.repository.require_commit(self.ref)
 
 
+@contextmanager
+def _refusing_system_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(f"Cannot change the worktree: {error}. Check the data folder's space and rights.") from None
+
+
 def find_repository(folder: Path) -> Path | None:
     """The top of the checkout that holds `folder`, or None for a plain folder."""
     git = find_checkout(folder)
     return git.folder if git else None
 
 
+@_refusing_system_errors()
 def create(
     workspace: Path,
     path: Path,
@@ -110,6 +119,7 @@ def create(
     return worktree
 
 
+@_refusing_system_errors()
 def restore(worktree: Worktree) -> None:
     """Check the branch out at its path again, if the folder or git's record of it is gone."""
     if not worktree.path.is_dir():
@@ -118,6 +128,7 @@ def restore(worktree: Worktree) -> None:
         prepare(worktree)
 
 
+@_refusing_system_errors()
 def prepare(worktree: Worktree) -> Git:
     """Git in an existing worktree, on its branch and with nothing staged, whatever a crash or a command left."""
     _register(worktree)
@@ -141,6 +152,7 @@ def commit(worktree: Worktree, message: str, author: str, paths: Sequence[str] |
     return sha
 
 
+@_refusing_system_errors()
 def remove(worktree: Worktree) -> None:
     """Commit all that is in the folder, then delete it. The branch stays."""
     scratch = _scratch(worktree.path)
@@ -149,11 +161,14 @@ def remove(worktree: Worktree) -> None:
         if worktree.common_dir.is_dir() and not worktree.repository.find_commit(worktree.ref):
             worktree.repository.run("update-ref", worktree.ref, worktree.base, "")
         commit(worktree, "Keep the work left in the worktree", SWARMWEB)
+        if unsaved := unsaved_submodules(worktree.git):
+            raise Conflict(f"{worktree.path} stays, since the submodule {unsaved[0]} holds work. Push or delete that.")
         worktree.path.rename(scratch)
     _delete(worktree.git_dir)
     _delete(scratch)
 
 
+@_refusing_system_errors()
 def remove_orphan(path: Path) -> None:
     """Remove a worktree that nobody has a record of. A folder whose files cannot be committed is refused, and stays."""
     path = path.parent.resolve() / path.name
