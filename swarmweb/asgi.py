@@ -1,5 +1,7 @@
 """Pages, the API and websockets as one application. Call `startup.load_django` before importing it."""
 
+from typing import Any
+
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.security.websocket import WebsocketDenier
@@ -9,6 +11,7 @@ from django.urls import re_path
 from dashboard.live.routing import websocket_urlpatterns
 from swarmweb.guards import OwnPagesOnly
 
-_sockets = URLRouter([*websocket_urlpatterns, re_path("", WebsocketDenier.as_asgi())])
+_unknown_path: Any = re_path("", WebsocketDenier.as_asgi())  # type: ignore[arg-type]
+_sockets = URLRouter([*websocket_urlpatterns, _unknown_path])
 
 application = ProtocolTypeRouter({"http": ASGIHandler(), "websocket": OwnPagesOnly(AuthMiddlewareStack(_sockets))})

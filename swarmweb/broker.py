@@ -6,24 +6,33 @@ from typing import Any
 
 from kombu.transport import memory
 
-_arrival = threading.Event()
-
 
 class Channel(memory.Channel):
+    arrivals = 0
+    arrived = threading.Condition()
+
     def _put(self, queue: str, message: object, **options: Any) -> None:
         super()._put(queue, message, **options)
-        _arrival.set()
+        with Channel.arrived:
+            Channel.arrivals += 1
+            Channel.arrived.notify_all()
 
 
 class Transport(memory.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: object, timeout: float | None = None) -> None:
+    def drain_events(self, connection: object, timeout: float | None = None, **_: Any) -> None:
+        assert self.cycle
         while True:
-            _arrival.clear()
+            seen = Channel.arrivals
             try:
                 self.cycle.get(self._deliver)
                 return
             except Empty:
-                if not _arrival.wait(timeout):
-                    raise TimeoutError from None
+                _wait_for_more(seen, timeout)
+
+
+def _wait_for_more(seen: int, timeout: float | None) -> None:
+    with Channel.arrived:
+        if not Channel.arrived.wait_for(lambda: Channel.arrivals > seen, timeout):
+            raise TimeoutError

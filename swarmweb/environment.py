@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
 from platformdirs import user_data_path
 
 _FLAGS = dict.fromkeys(["1", "true", "yes", "on"], True) | dict.fromkeys(["0", "false", "no", "off"], False)
@@ -71,7 +72,8 @@ def origin(name: str) -> str:
     if not (value := url(name, *_DEFAULT_PORTS)):
         return ""
     parts = urlsplit(value)
-    if not parts.hostname or parts.username or parts.path.strip("/") or parts.query or parts.fragment:
+    host, _ = split_domain_port(parts.netloc)
+    if not host or parts.path.strip("/") or parts.query or parts.fragment:
         raise ImproperlyConfigured(f"{name} must be a host's address with no path, such as https://swarm.example.com.")
     return f"{parts.scheme}://{parts.netloc.lower().removesuffix(f':{_DEFAULT_PORTS[parts.scheme]}')}"
 

@@ -54,8 +54,9 @@ def running_agents(threads: int, *, alone: bool) -> Iterator[None]:
 
 def _consume(threads: int) -> None:
     try:
-        quiet = {"without_heartbeat": True, "without_mingle": True, "without_gossip": True}
-        app.WorkController(pool_cls="threads", concurrency=threads, **quiet).start()
+        app.WorkController(
+            pool_cls="threads", concurrency=threads, without_heartbeat=True, without_mingle=True, without_gossip=True
+        ).start()
     finally:
         logger.critical("Celery has stopped, so no agent can run.", exc_info=True)
         exit_now(1)

@@ -56,7 +56,7 @@ class Deployment:
         return process
 
     def run(self, *arguments):
-        return swarmweb(*arguments, env=self.env, cwd=self.folder)
+        return swarmweb(*arguments, env=self.env, cwd=self.folder, program=self._program)
 
     def stop(self, number=signal.SIGTERM):
         """Gives the exit status of each process that was running."""

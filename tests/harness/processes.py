@@ -15,10 +15,10 @@ def environment(variables):
     return inherited | {name: str(value) for name, value in variables.items()}
 
 
-def swarmweb(*arguments, env, cwd=None):
+def swarmweb(*arguments, env, cwd=None, program=SWARMWEB):
     """Run a command to its end. `env` must name a data folder, so that no test can reach a developer's own."""
     assert "SWARMWEB_DATA_DIR" in env
-    command = [*SWARMWEB, *map(str, arguments)]
+    command = [*program, *map(str, arguments)]
     return subprocess.run(command, env=environment(env), cwd=cwd, capture_output=True, text=True, timeout=PATIENCE)
 
 
