@@ -20,6 +20,10 @@ class Schema(BaseModel):
         except ValidationError as error:
             raise InvalidArgument.from_validation(error) from None
 
+    def overlaid(self, other: Self) -> Self:
+        """A copy with the values that `other` was given, rather than those it has by default."""
+        return self.model_copy(update={name: getattr(other, name) for name in other.model_fields_set})
+
 
 def _not_blank(text: str) -> str:
     if not text.strip():

@@ -1,6 +1,9 @@
 """Untrusted text, made fit to store and to send."""
 
+import hashlib
+import json
 import re
+from typing import Any
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -26,3 +29,12 @@ def headline(text: str, limit: int = 80) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def as_json(value: Any) -> str:
+    """JSON for a model to read."""
+    return storable(json.dumps(value, ensure_ascii=False))
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

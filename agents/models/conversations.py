@@ -13,6 +13,7 @@ class Conversation(Row):
     system = UntrustedText()
     tools = JSONText()
     tools_digest = models.CharField(max_length=64, help_text="Tells when an upgrade has changed the tools.")
+    roster_digest = models.CharField(max_length=64, blank=True, help_text="Of the roster that it was last told.")
     counted_tokens = models.PositiveIntegerField(default=0, help_text="Its size at the latest reply, from the API.")
     uncounted_bytes = models.PositiveIntegerField(default=0, help_text="What has been added since.")
     closing = models.BooleanField(default=False, help_text="The member has been asked for its hand-over notes.")

@@ -64,7 +64,6 @@ class Run(Row):
 
     join = models.ForeignKey(Join, models.CASCADE, related_name="runs")
     spec = SchemaText(MemberSpec)
-    color = models.CharField(max_length=10, blank=True)
     member = models.ForeignKey("Member", models.CASCADE, null=True, blank=True, related_name="runs")
     lasting = models.BooleanField(default=False, help_text="A teammate that was only waited for, and stays.")
     status = status_field(Progress, default=Progress.QUEUED.value)

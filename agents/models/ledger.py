@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from agents.core.states import UNFINISHED_CALL, CallStatus
 from agents.core.tools.labels import label
+from agents.core.tools.workspace import WORKSPACE_TOOLS, Bash, Edit, Read
 from agents.models.base import Row
 from agents.models.fields import JSONText, SchemaText, UntrustedText, status_field
 from agents.permissions.gate import Verdict
@@ -47,6 +48,10 @@ class ToolCall(Row):
     def arguments(self) -> Any:
         """What runs."""
         return self.input if self.edited_input is None else self.edited_input
+
+    @property
+    def workspace_arguments(self) -> Read | Edit | Bash:
+        return WORKSPACE_TOOLS[self.tool].parse(self.arguments)
 
     @property
     def finished(self) -> bool:

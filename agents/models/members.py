@@ -59,9 +59,12 @@ class Member(Row):
     )
 
     last_words = UntrustedText(blank=True, help_text="The final text of its latest turn.")
+    interrupted = models.BooleanField(default=False, help_text="In its latest turn.")
     messaged_parent = models.BooleanField(default=False, help_text="In its latest turn.")
     failures = models.PositiveIntegerField(default=0, help_text="Model calls in a row that failed.")
     cut_replies = models.PositiveSmallIntegerField(default=0, help_text="Replies in a row that were too long.")
+    last_call = models.CharField(max_length=64, blank=True, help_text="A digest of its latest call and result.")
+    repeats = models.PositiveIntegerField(default=0, help_text="Calls in a row with that digest.")
 
     due_at = models.DateTimeField(null=True, blank=True, help_text="When a runner should look at it.")
     lease_token = models.PositiveIntegerField(default=0)

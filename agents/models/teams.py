@@ -40,7 +40,7 @@ class Team(Row):
     settings = SchemaText(TeamSettings, default=TeamSettings)
     demo = models.BooleanField(default=False, help_text="The model's replies are scripted.")
     last_seq = models.PositiveIntegerField(default=0)
-    tallies = JSONText(default=dict, help_text="How many events there are of each kind.")
+    tallies = JSONText(default=dict, help_text="How many events there are of each kind and of each type.")
     progress_seq = models.PositiveIntegerField(default=0, help_text="The loop guard counts messages after this.")
     created_by = models.ForeignKey(django_settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)

@@ -17,7 +17,8 @@ def record(team: Team, event_type: EventType, text: str, /, *, lane: str = "", a
     action = current_action()
     kind = kind_of(event_type, data.get("route"))
     team.last_seq += 1
-    team.tallies[kind] = team.tallies.get(kind, 0) + 1
+    for key in (kind, event_type):
+        team.tallies[key] = team.tallies.get(key, 0) + 1
     event = Event(
         team=team,
         seq=team.last_seq,

@@ -76,10 +76,24 @@ def locked(row: R, *, synced: bool = False) -> Iterator[R]:
         assert fresh.root_team_id == outer.root_id, "No transaction spans two root teams."
         yield fresh
         return
-    action = Action(row.root_team_id)
-    with writing(synced=synced), _running(action):
+    with _acting(Action(row.root_team_id), synced=synced) as action:
         list(Team.objects.select_for_update(no_key=True).filter(pk=action.root_id))
         yield _fresh(row)
+
+
+@contextmanager
+def founding(team: Team) -> Iterator[Team]:
+    """`locked`, for a root team that is saved here. Nobody else can see its row before the commit."""
+    with _acting(Action(0)) as action:
+        team.save()
+        action.root_id = team.pk
+        yield team
+
+
+@contextmanager
+def _acting(action: Action, *, synced: bool = False) -> Iterator[Action]:
+    with writing(synced=synced), _running(action):
+        yield action
         _settle(action)
         _store_events(action)
     transaction.on_commit(partial(_announce, action))

@@ -33,6 +33,7 @@ class TaskChanges(Schema):
     priority: Priority | None = None
     add_blocked_by: TaskIds = []
     add_blocks: TaskIds = []
+    remove_blocked_by: TaskIds = []
     metadata: Metadata = Field({}, description="Merged in; null removes a key.")
     result: Text | None = Field(None, description="What was done, for whoever depends on this task.")
 

@@ -1,0 +1,147 @@
+"""People, their rights, and the secrets with which they sign in. Secrets are stored only as digests."""
+
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.models import Permission, User
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+
+from agents.actions.authority import require_admin, require_right
+from agents.core.errors import Conflict, Forbidden, InvalidArgument, NotFound
+from agents.core.events import EventType
+from agents.core.states import Right
+from agents.core.text import digest, headline, storable
+from agents.models import ApiToken, SignInLink, Team
+from agents.outbox import after_commit, broadcast, locked, record, writing
+from agents.queries.people import Person
+
+LINK_LIFE = timedelta(hours=12)
+INVITATION_LIFE = timedelta(days=7)
+
+
+def owner() -> User:
+    """The first administrator, made on the first run."""
+    with writing():
+        if user := User.objects.filter(is_superuser=True, is_active=True).order_by("pk").first():
+            return user
+        rights = {"is_superuser": True, "is_staff": True, "is_active": True}
+        return User.objects.update_or_create(rights, rights | {"password": "!"}, username="owner")[0]
+
+
+def sign_in_path(user: User, *, invitation: bool = False) -> str:
+    secret = secrets.token_urlsafe(32)
+    expires_at = timezone.now() + (INVITATION_LIFE if invitation else LINK_LIFE)
+    with writing():
+        SignInLink.objects.create(user=user, digest=digest(secret), invitation=invitation, expires_at=expires_at)
+    return f"/sign-in/{secret}"
+
+
+def redeem(secret: str) -> SignInLink | None:
+    """Of any number of tries, one gets the link."""
+    links = SignInLink.objects.filter(digest=digest(secret), user__is_active=True, expires_at__gt=timezone.now())
+    with writing():
+        return links.get() if links.filter(used_at=None).update(used_at=timezone.now()) else None
+
+
+def issue_token(user: User, name: str, right: Right = Right.OWNER, team: Team | None = None) -> str:
+    secret = f"swarmweb_{secrets.token_urlsafe(32)}"
+    with writing():
+        ApiToken.objects.create(user=user, name=headline(name), digest=digest(secret), right=right, team=team)
+    return secret
+
+
+def create_token(person: Person, name: str, right: Right = Right.OWNER, team: Team | None = None) -> str:
+    _require_unrestricted(person)
+    if not name.strip():
+        raise InvalidArgument("name: say what the token is for.")
+    if team:
+        require_right(person, team, Right.VIEWER)
+    return issue_token(person.user, name, right, team.root if team else None)
+
+
+def revoke_token(person: Person, token_id: int) -> None:
+    _require_unrestricted(person)
+    tokens = ApiToken.objects.all() if person.is_admin else ApiToken.objects.filter(user=person.user)
+    with writing():
+        if not tokens.filter(pk=token_id, revoked_at=None).update(revoked_at=timezone.now()):
+            raise NotFound(f"You have no token {token_id} in use.")
+
+
+def bearer_of(secret: str) -> Person | None:
+    tokens = ApiToken.objects.filter(digest=digest(secret), revoked_at=None, user__is_active=True)
+    token, now = tokens.select_related("user").first(), timezone.now()
+    if token and (not token.last_used_at or now - token.last_used_at > timedelta(minutes=5)):
+        with writing():
+            tokens.update(last_used_at=now)
+    return Person(token.user, token) if token else None
+
+
+def invite(person: Person, username: str, *, may_create_teams: bool = False) -> tuple[User, str]:
+    """A new account that sees no team yet, and the path of its invitation."""
+    require_admin(person)
+    user = User(username=username.strip())
+    user.set_unusable_password()
+    with writing():
+        try:
+            user.full_clean()
+        except ValidationError as error:
+            raise InvalidArgument(f"username: {' '.join(error.messages)}") from None
+        user.save()
+        _allow_creating(user, may_create_teams)
+    return user, sign_in_path(user, invitation=True)
+
+
+def invite_again(person: Person, user: User) -> str:
+    require_admin(person)
+    return sign_in_path(user, invitation=True)
+
+
+def update_person(
+    person: Person, user: User, *, may_create_teams: bool | None = None, active: bool | None = None
+) -> User:
+    """Someone who is not active cannot sign in, and their tokens do not work."""
+    require_admin(person)
+    if active is False and user == person.user:
+        raise Conflict("You cannot deactivate yourself.")
+    with writing():
+        if may_create_teams is not None:
+            _allow_creating(user, may_create_teams)
+        if active is not None:
+            user.is_active = active
+            user.save(update_fields=["is_active"])
+    after_commit(broadcast.server_changed)
+    return user
+
+
+def find_user(username: str) -> User:
+    if user := User.objects.filter(username=storable(username).strip()).first():
+        return user
+    raise NotFound(f"Nobody is named {headline(username)!r}. An administrator can invite them.")
+
+
+def set_access(person: Person, team: Team, user: User, right: Right | None) -> None:
+    """With no right, they no longer see the team."""
+    with locked(team.root) as root:
+        require_right(person, root, Right.OWNER)
+        if user == person.user and not person.is_admin and right != Right.OWNER:
+            raise Conflict("You cannot give up your own ownership. Ask another owner.")
+        if right:
+            root.accesses.update_or_create(user=user, defaults={"right": right})
+        else:
+            root.accesses.filter(user=user).delete()
+        name, held = user.get_username(), right.name.lower() if right else None
+        record(root, EventType.ACCESS_CHANGED, f"{name}: {held or 'no access'}", by=person.name, user=name, right=held)
+
+
+def _allow_creating(user: User, allowed: bool) -> None:
+    permission = Permission.objects.get(content_type__app_label="agents", codename="add_team")
+    if allowed:
+        user.user_permissions.add(permission)
+    else:
+        user.user_permissions.remove(permission)
+
+
+def _require_unrestricted(person: Person) -> None:
+    if not person.unrestricted:
+        raise Forbidden("A scoped token cannot manage tokens.")

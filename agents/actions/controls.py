@@ -1,0 +1,180 @@
+"""Steers a whole team: pause, terminate, phase, topology, budget and settings."""
+
+from datetime import datetime
+from decimal import Decimal
+
+from django.utils import timezone
+
+from agents.actions import spend
+from agents.actions.authority import lane_of, require_alive, require_lead, require_right
+from agents.actions.chats import end_chat
+from agents.actions.checkpoints import checkpoint_if_due
+from agents.actions.joins import abandon
+from agents.actions.lifecycle import leave, revive
+from agents.actions.questions import close_question
+from agents.actions.status import call_runner
+from agents.actions.turns import TERMINATED
+from agents.actions.validation import require_valid_rules, require_valid_settings
+from agents.core.errors import Conflict, InvalidArgument
+from agents.core.events import EventType
+from agents.core.phases import next_phase
+from agents.core.states import (
+    GONE,
+    UNFINISHED,
+    MemberStatus,
+    Progress,
+    QuestionStatus,
+    RequestStatus,
+    Right,
+    TeamStatus,
+    Topology,
+)
+from agents.core.teams import TeamChanges
+from agents.models import Team
+from agents.outbox import locked, publish
+from agents.queries.memory import open_chat
+from agents.queries.people import Actor, Person
+
+
+def pause(person: Person, team: Team) -> Team:
+    """Running calls finish, and no other starts."""
+    with locked(team) as team:
+        require_right(person, team, Right.APPROVER)
+        require_alive(team)
+        hold_still(team, person.name)
+        return team
+
+
+def hold_still(team: Team, by: str) -> None:
+    for one in team.with_sub_teams():
+        if one.status == TeamStatus.RUNNING:
+            one.change(status=TeamStatus.PAUSED, paused_at=timezone.now())
+            publish(one, EventType.TEAM_STATUS, f"Paused by {by}", by=by)
+
+
+def resume(person: Person, team: Team) -> Team:
+    with locked(team) as team:
+        require_right(person, team, Right.APPROVER)
+        require_alive(team)
+        if team.parent and team.parent.status == TeamStatus.PAUSED:
+            raise Conflict(f"Its parent team is paused. Resume {team.parent.name}.")
+        for one in team.with_sub_teams():
+            if one.status == TeamStatus.PAUSED and one.paused_at:
+                carry_on(one, one.paused_at)
+                one.change(status=TeamStatus.RUNNING, paused_at=None)
+                publish(one, EventType.TEAM_STATUS, f"Resumed by {person.name}", by=person.name)
+        return team
+
+
+def carry_on(team: Team, still_since: datetime) -> None:
+    """Give pending requests back the time that the team stood still, and nudge whoever is due."""
+    for request in team.requests.filter(status=RequestStatus.PENDING):
+        if request.expires_at:
+            request.change(expires_at=request.expires_at + (timezone.now() - max(still_since, request.created_at)))
+    for member in team.members.filter(due_at__isnull=False):
+        call_runner(member)
+
+
+def terminate(actor: Actor, team: Team) -> Team:
+    """Stop everyone and cancel all that is pending. A lead that does this may finish its turn, with reads only."""
+    with locked(team) as team:
+        require_lead(actor, team)
+        shut_down(team, actor)
+        return team
+
+
+def shut_down(team: Team, actor: Actor) -> None:
+    for one in reversed(team.with_sub_teams()):
+        if one.status != TeamStatus.TERMINATED:
+            by = actor.name if isinstance(actor, Person) else lane_of(actor, one)
+            one.change(status=TeamStatus.TERMINATED, paused_at=None, stalled=False)
+            publish(one, EventType.DESTROYED, f"Terminated by {by}", by=by)
+            _cancel_everything(one, actor)
+            if actor != one.lead:
+                checkpoint_if_due(one)
+        elif isinstance(actor, Person):
+            _cancel_everything(one, actor)
+
+
+def _cancel_everything(team: Team, actor: Actor) -> None:
+    for join in team.joins.filter(status__in=UNFINISHED):
+        abandon(join, TERMINATED)
+        join.change(status=Progress.FAILED)
+    for run in team.playbook_runs.filter(status=Progress.RUNNING):
+        run.change(status=Progress.FAILED)
+    if chat := open_chat(team):
+        end_chat(chat, "swarm-terminated")
+    for member in team.members.exclude(status__in=GONE):
+        if member != actor:
+            leave(member, MemberStatus.STOPPED, TERMINATED, quietly=True)
+    for question in team.questions.filter(status=QuestionStatus.PENDING):
+        close_question(question)
+
+
+def reopen(person: Person, team: Team) -> Team:
+    """Its lasting members come back, with their history, and wait for mail."""
+    with locked(team) as team:
+        require_right(person, team, Right.OWNER)
+        if team.status != TeamStatus.TERMINATED:
+            raise Conflict(f"{team.name} is {team.status}. Only a terminated team can be reopened.")
+        if team.parent and team.parent.status != TeamStatus.RUNNING:
+            raise Conflict(f"Its parent team {team.parent.name} is {team.parent.status}.")
+        team.change(status=TeamStatus.RUNNING)
+        publish(team, EventType.TEAM_STATUS, f"Reopened by {person.name}", by=person.name)
+        for member in team.members.filter(status__in=GONE):
+            one_off = member.runs.filter(lasting=False).exists()
+            if member.is_lead or (member.detail == TERMINATED and not one_off):
+                revive(member)
+        return team
+
+
+def advance_phase(person: Person, team: Team, phase: str | None = None) -> Team:
+    """One step forward. Naming the phase makes a repeated request harmless. Sub-teams at that phase move too."""
+    with locked(team) as team:
+        require_right(person, team, Right.OWNER)
+        require_alive(team)
+        old, new = team.phase, next_phase(team.phase)
+        if new is None:
+            raise InvalidArgument(f"phase: {old} is the last one.")
+        if phase not in (None, new):
+            raise InvalidArgument(f"phase: a team moves forward one step at a time, so from {old} only to {new}.")
+        for one in team.with_sub_teams():
+            if one.phase == old:
+                one.change(phase=new)
+                publish(one, EventType.PHASE_TRANSITION, f"Phase: {new}", old=old, new=new, by=person.name)
+        return team
+
+
+def set_topology(actor: Actor, team: Team, mode: Topology) -> Team:
+    with locked(team) as team:
+        require_lead(actor, team)
+        require_alive(team)
+        if team.topology != mode:
+            team.change(topology=mode)
+            publish(team, EventType.TOPOLOGY_CHANGED, f"Topology: {mode}", mode=mode)
+        return team
+
+
+def update_team(person: Person, team: Team, changes: TeamChanges) -> Team:
+    """Budget, rules and settings belong to the root team, so that is the one that changes."""
+    with locked(team.root) as root:
+        require_right(person, root, Right.OWNER)
+        if changes.permissions:
+            require_valid_rules(changes.permissions)
+            root.change(permissions=changes.permissions)
+        if changes.settings:
+            require_valid_settings(changes.settings)
+            root.change(settings=root.settings.overlaid(changes.settings))
+        if changes.permissions or changes.settings:
+            told = changes.model_dump(mode="json", exclude_unset=True, exclude={"settings": {"variables"}})
+            publish(root, EventType.TEAM_UPDATED, f"Settings changed by {person.name}", by=person.name, changes=told)
+        if changes.budget_usd is not None and changes.budget_usd != root.budget_usd:
+            set_budget(root, changes.budget_usd, person.name)
+        return root
+
+
+def set_budget(root: Team, budget: Decimal, by: str) -> None:
+    root.change(budget_usd=budget)
+    publish(root, EventType.TEAM_UPDATED, f"Budget set to ${budget:.2f} by {by}", by=by)
+    if question := spend.open_top_up(root):
+        close_question(question)

@@ -1,0 +1,64 @@
+"""Stores the commits, merges and clean-ups that a team's worktrees need. `runtime.git` carries them out."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from agents.core.states import UNFINISHED, CallStatus, GitWork
+from agents.core.text import headline
+from agents.core.tools.workspace import EDIT_TOOLS
+from agents.models import Checkout, GitJob, Member, Team, ToolCall
+from agents.outbox import nudge
+from agents.queries.folders import checkout_of, team_checkout
+from agents.queries.members import current_task
+
+
+def queue(checkout: Checkout, work: GitWork, member: Member | None = None, **details: Any) -> None:
+    checkout.jobs.create(team_id=checkout.team_id, work=work, member=member, **details)
+    nudge("git", checkout.team_id)
+
+
+def unfinished_jobs(team: Team) -> QuerySet[GitJob]:
+    return GitJob.objects.filter(team=team.root_team_id, status__in=UNFINISHED)
+
+
+def commit_message(member: Member, words: str = "") -> str:
+    task = current_task(member)
+    return headline(task.title if task else words or f"Work by {member.name}", 72)
+
+
+def save_work(member: Member, words: str = "", *, merge: bool = False) -> None:
+    """Commit what the member has changed. With `merge`, a worktree of its own is merged into the team's branch."""
+    checkout = checkout_of(member)
+    if not checkout or not checkout.ready:
+        return
+    details = {"message": commit_message(member, words), "task": current_task(member)}
+    if checkout.member_id:
+        queue(checkout, GitWork.MERGE_BACK if merge else GitWork.COMMIT, member, **details)
+        return
+    written = _since(member.calls.filter(status=CallStatus.DONE, preview__isnull=False), member.git_jobs.last())
+    if paths := sorted({call.preview.path for call in written if call.preview}):
+        queue(checkout, GitWork.COMMIT, member, paths=paths, **details)
+
+
+def save_the_rest(team: Team) -> None:
+    """Commit as the team's own what commands have changed in its shared folder."""
+    checkout = team_checkout(team)
+    if checkout and checkout.ready:
+        ran = ToolCall.objects.filter(team__in=team.family(), tool__in=EDIT_TOOLS, started_at__isnull=False)
+        if _since(ran, checkout.jobs.filter(member=None).last()).exists():
+            queue(checkout, GitWork.COMMIT, message=headline(team.root.goal or f"Work by {team.root.name}", 72))
+
+
+def retire(checkouts: QuerySet[Checkout]) -> None:
+    """Commit all that is in these worktrees, and remove their folders. The team's own goes last."""
+    for checkout in checkouts.filter(ready=True).exclude(jobs__in=_removals(checkouts)).reverse():
+        queue(checkout, GitWork.REMOVE, checkout.member)
+
+
+def _removals(checkouts: QuerySet[Checkout]) -> QuerySet[GitJob]:
+    return GitJob.objects.filter(checkout__in=checkouts, work=GitWork.REMOVE, status__in=UNFINISHED)
+
+
+def _since(calls: QuerySet[ToolCall], job: GitJob | None) -> QuerySet[ToolCall]:
+    return calls.filter(finished_at__gt=job.created_at) if job else calls

@@ -1,0 +1,42 @@
+"""The loop guard: holds members that go round in circles, and asks a person."""
+
+from agents.actions.questions import CONTINUE, STOP, raise_question
+from agents.core.rings import find_ring
+from agents.core.states import MessageType, QuestionKind
+from agents.models import Delivery, Member, Team
+
+_CHATTER = (MessageType.MESSAGE, MessageType.BROADCAST, MessageType.IDLE_NOTIFICATION)
+
+
+def note_progress(team: Team) -> None:
+    """A file or a task changed, or a person spoke, so messages are counted afresh."""
+    team.change(progress_seq=team.last_seq)
+
+
+def check_repeats(member: Member) -> None:
+    if member.repeats >= member.team.root.settings.repeated_calls and not member.held_by_id:
+        call = member.calls.last()
+        _hold([member], f"{member.name} has made the same call {member.repeats} times with the same result: {call}.")
+
+
+def check_for_ring(member: Member) -> None:
+    """Called as a member is about to read mail, so that the step that would keep the ring going is not taken."""
+    team, limit = member.team, member.team.root.settings.ring_messages
+    if member.held_by_id or team.last_seq - team.progress_seq < limit:
+        return
+    copies = Delivery.objects.filter(
+        message__team=team, message__seq__gt=team.progress_seq, message__type__in=_CHATTER, wakes=True
+    ).exclude(message__author=None)
+    latest = copies.reverse().values_list("message", "message__author", "member")[: limit * 20]
+    ids, messages = find_ring(list(latest)[::-1])
+    if messages >= limit and member.pk in ids:
+        members = sorted(Member.objects.filter(pk__in=ids), key=lambda one: ids.index(one.pk))
+        cycle = " → ".join(one.name for one in [*members, members[0]])
+        _hold(members, f"{cycle}: these have exchanged {messages} messages without changing a file or a task.")
+
+
+def _hold(members: list[Member], finding: str) -> None:
+    text = f"{finding} They are paused. Let them continue, stop their turns, or write them an instruction."
+    question = raise_question(members[0], QuestionKind.LOOP, text, [CONTINUE, STOP], header="Going in circles")
+    for member in members:
+        member.change(held_by=member.held_by or question)

@@ -1,0 +1,166 @@
+"""Takes whatever step follows for a team's joins: starts children, collects results and wakes parents."""
+
+from django.db.models import Q
+
+from agents.actions import ledger, mail
+from agents.actions.lifecycle import leave
+from agents.actions.members import add_member, room_left
+from agents.actions.questions import APPROVE, close_question
+from agents.core.errors import Forbidden, Refusal
+from agents.core.events import EventType
+from agents.core.states import (
+    IN_TURN,
+    UNFINISHED,
+    CallStatus,
+    DeliveryStatus,
+    MemberStatus,
+    MessageType,
+    Progress,
+    TaskStatus,
+)
+from agents.core.text import as_json
+from agents.models import Join, Member, Run, Team, ToolCall
+from agents.outbox import record, unsettle
+from agents.queries.joins import call_result, join_results, results_in_words
+from agents.queries.members import has_child_at_work, has_open_plan
+
+
+def advance_joins(team: Team) -> None:
+    for join in team.joins.filter(status__in=UNFINISHED):
+        if join.call and join.call.finished and not _detach(join):
+            continue
+        if join.status == Progress.QUEUED:
+            _pass_gate(join)
+        if join.status == Progress.RUNNING:
+            _advance(join)
+        if join.call and not join.call.finished and _parent_is_needed(join):
+            ledger.answer(join.call, call_result(join.call))
+            unsettle(team)
+
+
+def abandon(join: Join, why: str) -> None:
+    """Stop what is running and drop what is still to come."""
+    if join.gate:
+        close_question(join.gate)
+    for run in join.runs.filter(status__in=UNFINISHED):
+        run.change(status=Progress.FAILED, error=why)
+        if run.member and run.member.live and not run.lasting:
+            leave(run.member, MemberStatus.STOPPED, why, quietly=True)
+
+
+def _detach(join: Join) -> bool:
+    """Its call ended early. Tell whether the join goes on: lasting teammates go back to reporting by mail."""
+    join.change(call=None)
+    if join.runs.filter(lasting=True).exists():
+        for run in join.runs.filter(status__in=UNFINISHED):
+            run.change(status=Progress.DONE)
+        join.change(status=Progress.DONE)
+    return join.status in UNFINISHED
+
+
+def _pass_gate(join: Join) -> None:
+    gate = join.gate
+    if gate and gate.pending:
+        return
+    if gate and gate.answer != APPROVE:
+        why = f"A person rejected the stage {join.stage}, so it did not run."
+        abandon(join, why)
+        if join.call:
+            ledger.refuse(join.call, Forbidden(why), CallStatus.REJECTED)
+        _finish(join, Progress.FAILED)
+        return
+    join.change(status=Progress.RUNNING)
+    record(join.team, EventType.STAGE_STARTED, f"Stage {join.stage} started", playbook=join.playbook, stage=join.stage)
+    if join.call:
+        ledger.proceed(join.parent)
+
+
+def _advance(join: Join) -> None:
+    runs = list(join.runs.all())
+    swarm_goes_on = bool(join.task_numbers) and _swarm_goes_on(join, runs)
+    for run in runs:
+        if run.status == Progress.RUNNING and run.member:
+            _collect(run, run.member, may_end=not swarm_goes_on)
+    failed = next((run for run in runs if run.status == Progress.FAILED), None)
+    if failed and join.abort_on_failure:
+        abandon(join, f"Aborted, because {failed} failed.")
+    for run in runs:
+        busy = any(other.status == Progress.RUNNING for other in runs)
+        if run.status == Progress.QUEUED and not (busy and (not join.concurrent or room_left(join.team) < 1)):
+            _start(run)
+    if all(run.finished for run in runs):
+        _finish(join, Progress.FAILED if failed and join.abort_on_failure else Progress.DONE)
+
+
+def _start(run: Run) -> None:
+    join = run.join
+    try:
+        child = add_member(join.team, run.spec, join.parent)
+    except Refusal as refusal:
+        run.change(status=Progress.FAILED, error=refusal.message)
+        unsettle(join.team)
+        return
+    run.change(member=child, status=Progress.RUNNING)
+    mail.post(join.team, mail.SYSTEM if join.by_person else join.parent, child, run.spec.message)
+
+
+def _swarm_goes_on(join: Join, runs: list[Run]) -> bool:
+    if any(run.member and run.member.live and not _is_through(run, run.member) for run in runs):
+        return True
+    blocked = join.team.tasks.filter(number__gte=join.task_numbers[0], status=TaskStatus.BLOCKED)
+    return blocked.exists() and join.team.members.filter(status__in=IN_TURN).exclude(pk=join.parent_id).exists()
+
+
+def _collect(run: Run, child: Member, *, may_end: bool) -> None:
+    if child.status in (MemberStatus.ERROR, MemberStatus.STOPPED):
+        run.change(status=Progress.FAILED, summary=child.last_words, error=child.detail)
+    elif child.status == MemberStatus.COMPLETED or (may_end and _is_through(run, child)):
+        if child.interrupted:
+            run.change(status=Progress.FAILED, error="It was interrupted before it finished.")
+            return
+        run.change(status=Progress.DONE, summary=child.last_words)
+        if child.live and not run.lasting:
+            leave(child, MemberStatus.COMPLETED, quietly=True)
+
+
+def _is_through(run: Run, child: Member) -> bool:
+    """An idle child is not through while its work is being merged, or while it may still get an answer."""
+    if child.in_turn or has_child_at_work(child) or has_open_plan(child):
+        return False
+    if child.git_jobs.filter(status__in=UNFINISHED).exists():
+        return False
+    parent, call = run.join.parent, run.join.call
+    joined = call is not None and not call.finished and not _parent_is_needed(run.join)
+    return not child.messaged_parent or joined or not parent.in_turn
+
+
+def _parent_is_needed(join: Join) -> bool:
+    """A member with an open call reads no mail, so mail that awaits its answer must end the call."""
+    direct = (MessageType.MESSAGE, MessageType.PLAN_APPROVAL_REQUEST, MessageType.SHUTDOWN_REQUEST)
+    urgent = Q(message__sender=mail.HUMAN) | Q(message__author__parent=join.parent, message__type__in=direct)
+    unanswered_plan = Q(message__type=MessageType.PLAN_APPROVAL_REQUEST, message__is_open=True)
+    return join.parent.mail.filter((urgent & Q(status=DeliveryStatus.QUEUED, wakes=True)) | unanswered_plan).exists()
+
+
+def _finish(join: Join, status: Progress) -> None:
+    join.change(status=status)
+    unsettle(join.team)
+    if join.stage:
+        text = f"Stage {join.stage} {'ended' if status == Progress.DONE else 'failed'}"
+        record(join.team, EventType.STAGE_ENDED, text, playbook=join.playbook, stage=join.stage, **join_results([join]))
+    if join.call:
+        _answer_when_all_are_in(join.call)
+    elif not join.by_person:
+        mail.notify(join.parent, f"Your children have ended: {as_json(join_results([join]))}")
+    elif not join.playbook_run_id:
+        report_to_person(join.team, results_in_words(join))
+
+
+def _answer_when_all_are_in(call: ToolCall) -> None:
+    if not call.finished and not call.joins.filter(status__in=UNFINISHED).exists():
+        ledger.answer(call, call_result(call))
+
+
+def report_to_person(team: Team, summary: str) -> None:
+    team.change(summary=summary)
+    mail.post(team, mail.SYSTEM, mail.HUMAN, summary)

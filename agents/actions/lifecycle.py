@@ -1,0 +1,124 @@
+"""Interrupts, stops, fails and revives members."""
+
+from agents.actions import git_jobs, ledger, mail, spend
+from agents.actions.authority import lane_of, require_alive, require_lead, require_manager
+from agents.actions.members import room_left
+from agents.actions.questions import close_question
+from agents.actions.requests import call_off
+from agents.actions.status import set_status, wake
+from agents.actions.tasks import release_tasks
+from agents.core.errors import Conflict, Unavailable
+from agents.core.events import EventType
+from agents.core.states import GONE, UNFINISHED, CallStatus, MemberStatus, QuestionKind, QuestionStatus, Right
+from agents.models import Checkout, Member, Message, Team, ToolCall
+from agents.outbox import locked, record
+from agents.queries.joins import call_result
+from agents.queries.members import has_waking_mail
+from agents.queries.people import Actor, Person
+
+
+def interrupt(actor: Actor, member: Member) -> Member:
+    """Abort its turn and leave it idle with its history. Its open question stays, and the answer comes as mail."""
+    with locked(member) as member:
+        require_manager(actor, member)
+        if member.in_turn and member != actor:
+            by = lane_of(actor, member.team)
+            record(member.team, EventType.INTERRUPTED, f"Interrupted by {by}", lane=member.name, by=by)
+            member.change(interrupted=True)
+            break_off(member, f"you were interrupted by {by}")
+            if has_waking_mail(member):
+                wake(member)
+        return member
+
+
+def interrupt_all(actor: Actor, team: Team) -> list[Member]:
+    with locked(team) as team:
+        require_lead(actor, team, Right.APPROVER)
+        return [interrupt(actor, member) for member in team.members.all() if member.in_turn and member != actor]
+
+
+def stop(actor: Actor, member: Member) -> Member:
+    """End it at once, without calling the model."""
+    with locked(member) as member:
+        require_manager(actor, member)
+        if member.status not in GONE:
+            leave(member, MemberStatus.STOPPED, f"Stopped by {lane_of(actor, member.team)}.")
+        return member
+
+
+def retry(person: Person, member: Member) -> Member:
+    """A failed member takes up its turn again. One that had ended comes back idle, with its history."""
+    with locked(member) as member:
+        require_manager(person, member)
+        require_alive(member.team)
+        if member.live:
+            raise Conflict(f"{member.name} is {member.status}, so there is nothing to retry.")
+        if room_left(member.team) < 1:
+            raise Unavailable("The team has no room for another live member. Raise max_members, or stop one.")
+        revive(member)
+        return member
+
+
+def revive(member: Member) -> None:
+    failed = member.status == MemberStatus.ERROR
+    mail.requeue_mail(member)
+    member.change(failures=0, cut_replies=0, interrupted=False)
+    set_status(member, MemberStatus.ACTIVE if failed or has_waking_mail(member) else MemberStatus.IDLE)
+
+
+def break_off(member: Member, why: str, status: MemberStatus = MemberStatus.IDLE, detail: str = "") -> None:
+    """Fence out the member's runner, and give every open call a result so that its history stays valid."""
+    member.change(lease_token=member.lease_token + 1, leased_until=None)
+    set_status(member, status, detail=detail)
+    spend.settle_abandoned(member, "aborted")
+    for call in ledger.unfinished_calls(member):
+        _cut_short(call, why)
+    git_jobs.save_work(member, merge=status == MemberStatus.COMPLETED)
+
+
+def _cut_short(call: ToolCall, why: str) -> None:
+    if call.joins.exists():
+        ledger.answer(call, call_result(call))
+    elif question := call.questions.filter(kind=QuestionKind.ASK).first():
+        ledger.refuse(
+            call,
+            Unavailable(f"No answer yet: {why}. Any answer to {question} will come as mail."),
+            CallStatus.CANCELLED,
+        )
+    elif call.started_at and call.status != CallStatus.OPEN:
+        ledger.refuse(
+            call, Unavailable(f"Aborted while it ran, so it may have had effects: {why}."), CallStatus.CANCELLED
+        )
+    else:
+        call_off(call, Unavailable(f"Not carried out: {why}."))
+
+
+def leave(member: Member, status: MemberStatus, detail: str = "", *, quietly: bool = False) -> None:
+    """Take a member out of the team's work. Its parent is told, unless a join will do that."""
+    break_off(member, detail.rstrip(".") or "you had ended", status, detail)
+    released = ", ".join(f"#{task.number}" for task in release_tasks(member))
+    mail.bounce_mail(member)
+    _withdraw_requests(member)
+    member.change(held_by=None)
+    if status in GONE:
+        git_jobs.retire(Checkout.objects.filter(member=member))
+    if released:
+        mail.notify(member, f"While you were away, these tasks were taken from you: {released}.", wakes=False)
+    if not quietly and not member.runs.filter(status__in=UNFINISHED).exists():
+        verb = "failed" if status == MemberStatus.ERROR else "ended"
+        tasks = f" Its tasks are back on the board: {released}." if released else ""
+        mail.tell_parent(member, f"{member.name} has {verb}. {detail}{tasks}")
+
+
+def fail(member: Member, cause: str) -> None:
+    leave(member, MemberStatus.ERROR, cause)
+
+
+def _withdraw_requests(member: Member) -> None:
+    its_own = (QuestionKind.ASK, QuestionKind.PLAN)
+    for question in member.questions.filter(status=QuestionStatus.PENDING, kind__in=its_own):
+        close_question(question)
+    open_requests = Message.objects.filter(is_open=True)
+    shutdowns = open_requests.filter(deliveries__member=member, request_id__startswith="shutdown")
+    for request in [*open_requests.filter(author=member), *shutdowns]:
+        request.change(is_open=False)

@@ -1,0 +1,144 @@
+"""Logs a message and puts a copy in each recipient's mail."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils import timezone
+
+from agents.actions.status import wake
+from agents.core.events import EventType
+from agents.core.states import DeliveryStatus, MemberStatus, MessageType, Route
+from agents.core.text import counted, storable
+from agents.models import Delivery, Member, Message, Team
+from agents.outbox import record
+from agents.queries.people import Actor
+
+HUMAN, SYSTEM, GROUP, EVERYONE = "human", "system", "group", "*"
+
+# A member, or one of the names above.
+Party = Member | str
+
+
+def post(
+    team: Team,
+    sender: Party,
+    to: Party,
+    text: str,
+    message_type: MessageType = MessageType.MESSAGE,
+    *,
+    wakes: bool = True,
+    author: Member | None = None,
+    by: str = "",
+    **protocol: Any,
+) -> Message:
+    """`author` is the member that wrote it in another's name, and `by` is the person behind `human`."""
+    author = author or (sender if isinstance(sender, Member) else None)
+    message = team.messages.create(
+        seq=team.last_seq + 1,
+        type=message_type,
+        route=_route(sender, to),
+        sender=_name(sender, team),
+        author=author,
+        to=_name(to, team),
+        text=storable(text),
+        **protocol,
+    )
+    _log(team, message, sender, to, by)
+    for party in (sender, to):
+        if isinstance(party, Member) and party.team_id != team.pk:
+            _log(party.team, message, sender, to, by)
+    for member in _recipients(team, sender, to):
+        status = DeliveryStatus.QUEUED if member.live else DeliveryStatus.UNDELIVERABLE
+        Delivery.objects.create(message=message, member=member, status=status, wakes=wakes)
+        if wakes:
+            wake(member)
+    return message
+
+
+def post_as(
+    actor: Actor, team: Team, to: Party, text: str, message_type: MessageType = MessageType.MESSAGE, **options: Any
+) -> Message:
+    if isinstance(actor, Member):
+        return post(team, actor, to, text, message_type, **options)
+    return post(team, HUMAN, to, text, message_type, by=actor.name, **options)
+
+
+def notify(member: Member, text: str, *, wakes: bool = True) -> Message:
+    """A note from Swarmweb itself."""
+    return post(member.team, SYSTEM, member, text, wakes=wakes)
+
+
+def tell_parent(member: Member, text: str) -> None:
+    post(member.team, SYSTEM, superior_of(member), text)
+
+
+def superior_of(member: Member) -> Party:
+    """Its nearest forebear that is still there to read mail, or else the person."""
+    parent = member.parent
+    while parent and not parent.live and parent.status != MemberStatus.ERROR:
+        parent = parent.parent
+    return parent or HUMAN
+
+
+def related(one: Member, other: Member) -> bool:
+    return one.parent_id == other.pk or other.parent_id == one.pk
+
+
+def _name(party: Party, team: Team) -> str:
+    return party if isinstance(party, str) else party.name_in(team.pk)
+
+
+def _route(sender: Party, to: Party) -> Route:
+    if GROUP in (sender, to) or to == EVERYONE:
+        return Route.GROUP
+    if HUMAN in (sender, to):
+        return Route.HUMAN
+    if isinstance(sender, Member) and isinstance(to, Member) and not related(sender, to):
+        return Route.PEER
+    return Route.PARENT_CHILD
+
+
+def _recipients(team: Team, sender: Party, to: Party) -> Sequence[Member]:
+    if to == EVERYONE:
+        return [member for member in team.members.all() if member.live and member != sender]
+    return [to] if isinstance(to, Member) else []
+
+
+def _log(team: Team, message: Message, sender: Party, to: Party, by: str) -> None:
+    data = {
+        "id": message.pk,
+        "from": _name(sender, team),
+        "to": _name(to, team),
+        "route": message.route,
+        "text": message.text,
+        "type": message.type,
+        "author": message.author.name_in(team.pk) if message.author else by or message.sender,
+        "request_id": message.request_id or None,
+        "approve": message.approve,
+    }
+    record(team, EventType.MESSAGE, message.text, lane=_name(sender, team), **data)
+
+
+def take_mail(member: Member) -> list[Message]:
+    """The caller appends these to the member's conversation in the same transaction."""
+    return _move(member, DeliveryStatus.QUEUED, DeliveryStatus.DELIVERED, EventType.MAIL_DELIVERED)
+
+
+def bounce_mail(member: Member) -> None:
+    _move(member, DeliveryStatus.QUEUED, DeliveryStatus.UNDELIVERABLE, EventType.MAIL_UNDELIVERABLE)
+
+
+def requeue_mail(member: Member) -> None:
+    """A member that comes back gets what it missed."""
+    for delivery in member.mail.filter(status=DeliveryStatus.UNDELIVERABLE):
+        delivery.change(status=DeliveryStatus.QUEUED)
+
+
+def _move(member: Member, old: DeliveryStatus, new: DeliveryStatus, event_type: EventType) -> list[Message]:
+    deliveries = list(member.mail.filter(status=old).select_related("message"))
+    for delivery in deliveries:
+        delivery.change(status=new, delivered_at=timezone.now() if new == DeliveryStatus.DELIVERED else None)
+    if deliveries:
+        ids = [delivery.message_id for delivery in deliveries]
+        record(member.team, event_type, f"{counted(len(ids), 'message')} {new}", lane=member.name, messages=ids)
+    return [delivery.message for delivery in deliveries]

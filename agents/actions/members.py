@@ -1,0 +1,101 @@
+"""Brings members into a team, and changes their settings."""
+
+from collections.abc import Sequence
+
+from agents.actions import mail
+from agents.actions.authority import require_alive, require_manager, require_spawner
+from agents.core.errors import InvalidArgument, Unavailable
+from agents.core.events import EventType
+from agents.core.roles import COLORS
+from agents.core.states import LIVE, Right
+from agents.core.teams import MemberSpec
+from agents.models import Member, Team
+from agents.outbox import locked, publish
+from agents.queries.folders import team_checkout
+from agents.queries.members import find_role
+from agents.queries.people import Actor, Person
+
+
+def spawn(actor: Actor, team: Team, specs: Sequence[MemberSpec]) -> list[Member]:
+    """All or none. Those that a person spawns report to the lead."""
+    with locked(team) as team:
+        require_spawnable(actor, team, specs)
+        parent = actor if isinstance(actor, Member) else team.lead
+        members = [add_member(team, spec, parent) for spec in specs]
+        send_first_mail(actor, members, specs)
+        return members
+
+
+def set_model(person: Person, member: Member, model: str) -> Member:
+    """An empty model means that of its role's tier."""
+    MemberSpec.parse({"name": member.name, "model": model or None})
+    with locked(member) as member:
+        require_manager(person, member, Right.OWNER)
+        member.change(model=model)
+        publish(member, EventType.MEMBER_UPDATED, f"Model: {model or 'default'}", lane=member.name)
+        return member
+
+
+def require_spawnable(actor: Actor, team: Team, specs: Sequence[MemberSpec]) -> None:
+    require_alive(team)
+    for spec in specs:
+        require_spawner(actor, team, find_role(spec.role))
+        _require_repository(team, spec)
+
+
+def _require_repository(team: Team, spec: MemberSpec) -> None:
+    if spec.worktree and not team_checkout(team):
+        raise InvalidArgument(
+            f"worktree: {spec.name} cannot have one, because this team works in place rather than on a git branch."
+        )
+
+
+def room_left(team: Team) -> int:
+    return team.root.settings.max_members - Member.objects.filter(team__in=team.family(), status__in=LIVE).count()
+
+
+def add_member(team: Team, spec: MemberSpec, parent: Member | None, color: str = "") -> Member:
+    """The first member is the lead. Refuses before it writes."""
+    role, position = find_role(spec.role), team.members.count()
+    _require_repository(team, spec)
+    if team.members.filter(name__iexact=spec.name).exists():
+        raise InvalidArgument(f"name: {spec.name!r} is taken in this team. Choose another, or message that member.")
+    if room_left(team) < 1:
+        raise Unavailable(
+            f"The team is at its limit of {team.root.settings.max_members} live members (max_members). "
+            "Give the work to an idle member, or shut one down."
+        )
+    member = team.members.create(
+        name=spec.name,
+        role=role.name,
+        icon=role.icon,
+        color=color or COLORS[position % len(COLORS)],
+        is_lead=position == 0,
+        parent=parent,
+        prompt=spec.prompt,
+        model=spec.model or "",
+        plan_required=spec.plan_required,
+    )
+    if spec.worktree:
+        branch = f"swarm/{team.name}--{member.name}" if spec.worktree == "auto" else spec.worktree
+        team.root.checkouts.create(member=member, wanted_branch=branch)
+    publish(member, EventType.SPAWNED, f"Spawned as {role.name}", lane=member.name)
+    return member
+
+
+def add_founders(team: Team, specs: Sequence[MemberSpec], reports_to: Member | None = None) -> list[Member]:
+    lead = add_member(team, specs[0], reports_to)
+    return [lead, *(add_member(team, spec, lead) for spec in specs[1:])]
+
+
+def send_first_mail(actor: Actor, members: Sequence[Member], specs: Sequence[MemberSpec]) -> None:
+    for member, spec in zip(members, specs, strict=True):
+        if spec.message.strip():
+            mail.post_as(actor, member.team, member, spec.message)
+
+
+def free_name(team: Team, stem: str, also_taken: Sequence[str] = ()) -> str:
+    """`stem-1`, or the next number that no member has had or been promised."""
+    promised = [str(run) for join in team.joins.prefetch_related("runs__member") for run in join.runs.all()]
+    taken = {name.lower() for name in [*team.members.values_list("name", flat=True), *promised, *also_taken]}
+    return next(name for number in range(1, len(taken) + 2) if (name := f"{stem[:56]}-{number}") not in taken)

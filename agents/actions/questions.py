@@ -1,0 +1,69 @@
+"""Puts questions in the inbox and takes them out. `answers` acts on what people reply."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils import timezone
+
+from agents.actions.ledger import leave_open, proceed
+from agents.actions.status import wait
+from agents.core.errors import Unavailable
+from agents.core.events import EventType
+from agents.core.states import QuestionKind, QuestionStatus, Wait
+from agents.core.text import storable
+from agents.core.tools.orchestration import AskUser
+from agents.models import Member, Question, Team, ToolCall
+from agents.outbox import locked, publish
+from agents.queries.members import find_member
+
+APPROVE, REJECT, CONTINUE, STOP = "Approve", "Reject", "Continue", "Stop"
+
+
+def ask_user(member: Member, asked: AskUser, call: ToolCall) -> None:
+    with locked(member) as member:
+        route_to = find_member(member.team, asked.route_to) if asked.route_to else None
+        require_someone_to_ask(member.team)
+        raise_question(
+            member, QuestionKind.ASK, asked.question, asked.options, header=asked.header, call=call, route_to=route_to
+        )
+        leave_open(call)
+
+
+def require_someone_to_ask(team: Team) -> None:
+    if team.root.settings.human_input_mode == "NEVER":
+        raise Unavailable("This team's human_input_mode is NEVER, so nobody can be asked. Decide it yourself.")
+
+
+def raise_question(
+    member: Member, kind: QuestionKind, text: str, options: Sequence[str], *, header: str = "", **links: Any
+) -> Question:
+    question = member.questions.create(
+        team=member.team,
+        number=member.team.questions.count() + 1,
+        kind=kind,
+        header=storable(header),
+        text=storable(text),
+        options=[storable(option) for option in options],
+        **links,
+    )
+    publish(question, EventType.QUESTION_ASKED, question.text, lane=member.name)
+    return question
+
+
+def hold(member: Member, question: Question) -> None:
+    """The member makes no model call until the question is closed."""
+    member.change(held_by=question)
+    wait(member, Wait.TOP_UP if question.kind == QuestionKind.TOP_UP else Wait.LOOP_GUARD)
+
+
+def close_question(question: Question, answer: str | None = None, by: str = "") -> None:
+    """With no answer, it is cancelled."""
+    if not question.pending:
+        return
+    status = QuestionStatus.CANCELLED if answer is None else QuestionStatus.ANSWERED
+    question.change(status=status, answer=storable(answer or ""), decided_by=by, decided_at=timezone.now())
+    words = "Question withdrawn" if answer is None else f"Answered: {question.answer}"
+    publish(question, EventType.QUESTION_RESOLVED, words, lane="human")
+    for member in question.held.all():
+        member.change(held_by=None, repeats=0)
+        proceed(member)

@@ -1,0 +1,145 @@
+"""Permission requests, from the card to the decision. Only people decide."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.actions.authority import require_right
+from agents.actions.ledger import proceed, refuse, unfinished_calls
+from agents.core.errors import Conflict, Forbidden, Refusal
+from agents.core.events import EventType
+from agents.core.states import CallStatus, RequestStatus, Right
+from agents.core.text import clip, storable
+from agents.core.tools.workspace import WORKSPACE_TOOLS, Bash, Edit
+from agents.models import PermissionRequest, ToolCall
+from agents.outbox import locked, publish
+from agents.queries import gate
+from agents.queries.folders import folder_of, sandboxed
+from agents.queries.people import Person
+from agents.workspace import edits
+
+
+def raise_request(call: ToolCall, said: str = "") -> None:
+    arguments, expiry = call.workspace_arguments, call.team.root.settings.request_expiry
+    request = call.team.requests.create(
+        member=call.member,
+        call=call,
+        said=storable(clip(said, 2_000)),
+        sandboxed=isinstance(arguments, Bash) and sandboxed(),
+        fingerprint=gate.fingerprint(arguments),
+        refused_before=gate.earlier_refusal(call.team, arguments),
+        expires_at=timezone.now() + timedelta(seconds=expiry) if expiry else None,
+    )
+    publish(request, EventType.PERMISSION_REQUESTED, str(request), lane=call.member.name)
+
+
+def approve(person: Person, request: PermissionRequest, edited: dict[str, Any] | None = None) -> PermissionRequest:
+    """`edited` arguments take the place of those of the same name; the others stay."""
+    with locked(request) as request:
+        _require_undecided(person, request)
+        if edited and (arguments := request.call.input | edited) != request.call.input:
+            _edit(request.call, arguments)
+        else:
+            _clear_refusals(request)
+        let_through(request, person.name)
+        return request
+
+
+def reject(person: Person, request: PermissionRequest, reason: str = "", *, stop: bool = False) -> PermissionRequest:
+    """With `stop`, the member's other calls are called off too, so it reads the reason before doing anything else."""
+    with locked(request) as request:
+        _require_undecided(person, request)
+        request.change(binds=True)
+        _close(request, RequestStatus.REJECTED, person.name, reason)
+        _mark_equals(request, refusal=request)
+        why = f"Their reason: {reason}" if reason.strip() else "They gave no reason."
+        refusal = Forbidden(f"A person rejected this call, and it did not run. {why}")
+        refuse(request.call, refusal, CallStatus.REJECTED)
+        for other in unfinished_calls(request.member) if stop else ():
+            if other.started_at is None:
+                call_off(other, Forbidden("Not run: a person rejected another call of this reply and said to stop."))
+        return request
+
+
+def decide_together(
+    person: Person, requests: list[PermissionRequest], *, approved: bool, reason: str = "", stop: bool = False
+) -> None:
+    """One decision for a card of equal requests. Any that someone else has decided meanwhile stay as they are."""
+    with locked(requests[0]) as first:
+        rows = first.team.requests.filter(pk__in=[request.pk for request in requests])
+        for index, request in enumerate(list(rows.filter(status=RequestStatus.PENDING)) or [first]):
+            if index and request.status != RequestStatus.PENDING:
+                continue  # called off by the `stop` of one before it
+            if approved:
+                approve(person, request)
+            else:
+                reject(person, request, reason, stop=stop)
+
+
+def expire(request: PermissionRequest) -> None:
+    with locked(request) as request:
+        if request.status == RequestStatus.PENDING and request.expires_at and request.expires_at <= timezone.now():
+            _close(request, RequestStatus.EXPIRED)
+            refusal = Forbidden("Nobody decided in time, so the request expired and the call did not run.")
+            refuse(request.call, refusal, CallStatus.REJECTED)
+
+
+def let_through(request: PermissionRequest, by: str, rule: str = "") -> None:
+    request.change(rule=rule)
+    request.call.change(status=CallStatus.READY)
+    _close(request, RequestStatus.APPROVED, by)
+    proceed(request.member)
+
+
+def call_off(call: ToolCall, refusal: Refusal) -> None:
+    """End a call that has not started, and withdraw its card."""
+    if call.status == CallStatus.ASKING:
+        _close(call.request, RequestStatus.CANCELLED)
+    refuse(call, refusal, CallStatus.CANCELLED)
+
+
+def _require_undecided(person: Person, request: PermissionRequest) -> None:
+    require_right(person, request.team, Right.APPROVER)
+    if request.status != RequestStatus.PENDING:
+        by = f" by {request.decided_by}" if request.decided_by else ""
+        raise Conflict(f"This request was already {request.status}{by}.")
+
+
+def _edit(call: ToolCall, new_input: dict[str, Any]) -> None:
+    arguments, folder = WORKSPACE_TOOLS[call.tool].parse(new_input), folder_of(call.member)
+    verdict = gate.judge(call.member, folder, arguments)
+    if verdict.outcome == "deny":
+        raise Forbidden(verdict.reason)
+    preview = edits.plan(folder, arguments, _edits_before(call)) if isinstance(arguments, Edit) else None
+    call.change(edited_input=new_input, verdict=verdict, preview=preview)
+
+
+def _edits_before(call: ToolCall) -> list[Edit]:
+    earlier = [
+        other.workspace_arguments for other in unfinished_calls(call.member) if other.pk < call.pk and other.preview
+    ]
+    return [arguments for arguments in earlier if isinstance(arguments, Edit)]
+
+
+def _close(request: PermissionRequest, status: RequestStatus, by: str = "", reason: str = "") -> None:
+    request.change(status=status, decided_by=by, reason=storable(reason), decided_at=timezone.now())
+    publish(request, EventType.PERMISSION_RESOLVED, f"{status.capitalize()} {request}", lane="human")
+
+
+def _equals(request: PermissionRequest) -> QuerySet[PermissionRequest]:
+    return PermissionRequest.objects.filter(team__in=request.team.family(), fingerprint=request.fingerprint)
+
+
+def _clear_refusals(request: PermissionRequest) -> None:
+    if request.refused_before_id:
+        for refusal in _equals(request).filter(binds=True):
+            refusal.change(binds=False)
+        _mark_equals(request, refusal=None)
+
+
+def _mark_equals(request: PermissionRequest, refusal: PermissionRequest | None) -> None:
+    for other in _equals(request).filter(status=RequestStatus.PENDING).exclude(pk=request.pk):
+        other.change(refused_before=refusal)
+        publish(other, EventType.PERMISSION_UPDATED, str(other), lane=other.member.name)

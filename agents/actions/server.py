@@ -1,0 +1,100 @@
+"""Settings of the whole server: the master switch, the key, models, prices, rules and outlets."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from agents.actions.authority import require_admin
+from agents.actions.controls import carry_on
+from agents.actions.lifecycle import revive
+from agents.actions.validation import require_valid_rules, require_valid_settings
+from agents.core.errors import Conflict, InvalidArgument
+from agents.core.states import MemberStatus, TeamStatus
+from agents.core.teams import Rules
+from agents.formats.claude_settings import read_rules
+from agents.llm.calls import Endpoint
+from agents.models import Member, Preferences, Server, Team, preferences
+from agents.outbox import after_commit, broadcast, locked, writing
+from agents.permissions.rules import parse_rule
+from agents.queries.key import NO_KEY, configured_endpoint, key_file
+from agents.queries.people import Person
+
+
+def update_preferences(person: Person, changes: dict[str, Any]) -> Preferences:
+    """Each of `models`, `prices`, `permissions` and `team_defaults` that is given is replaced whole."""
+    require_admin(person)
+    given = Preferences.parse(changes)
+    if "enabled" in given.model_fields_set:
+        raise InvalidArgument("enabled: the master switch has a route of its own.")
+    require_valid_rules(given.permissions)
+    require_valid_settings(given.team_defaults)
+    with writing():
+        server = _server()
+        server.preferences = server.preferences.overlaid(given)
+        server.save()
+    return server.preferences
+
+
+def with_imported_rules(rules: Rules, data: bytes) -> tuple[Rules, list[str]]:
+    """These rules plus those of a Claude Code settings file, and what in the file had to be left out."""
+    imported = read_rules(data, check=parse_rule)
+    merged = {name: list(dict.fromkeys([*texts, *getattr(imported, name)])) for name, texts in rules}
+    return Rules.parse(merged), list(imported.skipped)
+
+
+def set_enabled(person: Person, enabled: bool) -> None:
+    """The master switch."""
+    require_admin(person)
+    if settings.ENABLE_SWARMS not in (None, enabled):
+        raise Conflict("SWARMWEB_ENABLE_SWARMS sets this. Change the variable and restart.")
+    with writing():
+        server = _server()
+        since = server.disabled_at
+    if enabled and since:  # before the switch, so that no request expires in between
+        for team in Team.objects.filter(status=TeamStatus.RUNNING):
+            with locked(team) as team:
+                carry_on(team, since)
+    with writing():
+        server = _server()
+        server.preferences = server.preferences.overlaid(Preferences(enabled=enabled))
+        server.disabled_at = None if enabled else since or timezone.now()
+        server.save()
+    after_commit(broadcast.server_changed)
+
+
+def save_key(person: Person, key: str) -> None:
+    """It is tried on the model service first, and kept in a file that only this account can read."""
+    from agents.llm.client import check_key  # slow to import
+
+    require_admin(person)
+    key = key.strip()
+    if settings.ANTHROPIC_API_KEY:
+        raise Conflict("ANTHROPIC_API_KEY is set, and wins over a key that is entered here.")
+    if not key or not key.isascii() or not key.isprintable():
+        raise InvalidArgument("key: paste the whole key, on one line.")
+    if failure := check_key(Endpoint(key, settings.ANTHROPIC_BASE_URL), preferences().tier_models["S"]):
+        raise InvalidArgument(f"key: it was not saved. {failure.message}")
+    with tempfile.NamedTemporaryFile("w", dir=key_file().parent, delete=False) as draft:
+        draft.write(key)
+    Path(draft.name).replace(key_file())
+    retry_those_without_a_key()
+
+
+def remove_key(person: Person) -> None:
+    require_admin(person)
+    key_file().unlink(missing_ok=True)
+
+
+def retry_those_without_a_key() -> None:
+    keyless = Member.objects.filter(status=MemberStatus.ERROR, detail=NO_KEY)
+    for member in keyless if configured_endpoint() else ():
+        with locked(member) as member:
+            if member.status == MemberStatus.ERROR:
+                revive(member)
+
+
+def _server() -> Server:
+    return Server.objects.select_for_update().get_or_create(pk=1)[0]

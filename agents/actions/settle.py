@@ -1,0 +1,91 @@
+"""What follows from a team's state. It runs at the end of every action that changed the team."""
+
+from typing import Any
+
+from agents.actions import git_jobs
+from agents.actions.assignment import hand_out_tasks
+from agents.actions.chats import advance_chat
+from agents.actions.joins import advance_joins
+from agents.actions.playbooks import advance_playbook
+from agents.actions.questions import close_question
+from agents.actions.status import wake
+from agents.core.events import EventType
+from agents.core.states import (
+    IN_TURN,
+    OPEN_TASK,
+    UNFINISHED,
+    DeliveryStatus,
+    MemberStatus,
+    MessageType,
+    QuestionKind,
+    QuestionStatus,
+    TeamStatus,
+)
+from agents.core.text import counted
+from agents.models import Join, Member, Question, Task, Team
+from agents.outbox import publish, unsettle
+
+
+def settle(team: Team, **_: Any) -> None:
+    if team.status == TeamStatus.TERMINATED:
+        _clear_up(team)
+    else:
+        hand_out_tasks(team)
+        advance_joins(team)
+        advance_playbook(team)
+        advance_chat(team)
+        _take_stock(team)
+    if team.parent:
+        unsettle(team.parent)
+
+
+def _clear_up(team: Team) -> None:
+    if not team.parent and not team.lead.live:
+        git_jobs.retire(team.checkouts.all())
+
+
+def _take_stock(team: Team) -> None:
+    """A team that has come to rest is done, or stalled if tasks are left."""
+    at_rest = _has_come_to_rest(team)
+    teams = [one for one in team.with_sub_teams() if one.status != TeamStatus.TERMINATED] if at_rest else []
+    left = Task.objects.filter(team__in=teams, status__in=OPEN_TASK).count()
+    done, stalled = at_rest and not left, at_rest and bool(left)
+    if (done, stalled) == (team.done, team.stalled):
+        return
+    team.change(done=done, stalled=stalled)
+    if done:
+        publish(team, EventType.TEAM_DONE, "Done", summary=team.summary, cost_usd=float(team.cost_usd))
+    elif stalled:
+        publish(team, EventType.STALLED, f"Stalled: everyone is idle, with {counted(left, 'task')} left")
+    else:
+        publish(team, EventType.TEAM_UPDATED, "At work")
+
+
+def _has_come_to_rest(team: Team) -> bool:
+    teams = team.with_sub_teams()
+    members = Member.objects.filter(team__in=teams)
+    if members.filter(status__in=IN_TURN).exists() or _wake_for_unread_results(teams):
+        return False
+    pending = Question.objects.filter(team__in=teams, status=QuestionStatus.PENDING)
+    for question in pending.filter(kind__in=(QuestionKind.TOP_UP, QuestionKind.LOOP)):
+        close_question(question)  # nobody is left for it to hold
+    if pending.exists() or Join.objects.filter(team__in=teams, status__in=UNFINISHED).exists():
+        return False
+    git_jobs.save_the_rest(team)
+    has_begun = team.messages.exists() or team.tasks.exists()
+    return has_begun and team.lead.status != MemberStatus.ERROR and not git_jobs.unfinished_jobs(team).exists()
+
+
+def _wake_for_unread_results(teams: list[Team]) -> bool:
+    """News of a completed task rides on its owner's report. If none came, it must not stay unread."""
+    readers = Member.objects.filter(
+        team__in=teams,
+        status=MemberStatus.IDLE,
+        interrupted=False,
+        mail__status=DeliveryStatus.QUEUED,
+        mail__message__type=MessageType.TASK_COMPLETED,
+    )
+    woken = set(readers)
+    for member in woken:
+        wake(member)
+    return bool(woken)

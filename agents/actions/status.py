@@ -1,0 +1,48 @@
+"""Moves a member between states, and keeps its runner's wake time in step."""
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from agents.core.events import EventType
+from agents.core.states import LIVE, MemberStatus, Wait
+from agents.models import Member
+from agents.outbox import nudge, publish
+
+
+def set_status(
+    member: Member, status: MemberStatus, *, waiting_for: str = "", detail: str = "", until: datetime | None = None
+) -> None:
+    """An active member is always due. A waiting one is due at `until`, or when an action makes it active."""
+    now = timezone.now()
+    if (member.status, member.waiting_for, member.detail) == (status, waiting_for, detail):
+        if until:
+            member.change(due_at=until)
+        return
+    due_at = now if status == MemberStatus.ACTIVE else until
+    member.change(status=status, status_at=now, waiting_for=waiting_for, detail=detail, due_at=due_at)
+    if status == MemberStatus.IDLE:
+        publish(member, EventType.IDLE, "Went idle", lane=member.name)
+    elif status in LIVE:
+        publish(member, EventType.MEMBER_UPDATED, status.capitalize(), lane=member.name)
+    else:
+        publish(member, EventType.EXITED, ": ".join(filter(None, [status.capitalize(), detail])), lane=member.name)
+    if status == MemberStatus.ACTIVE:
+        call_runner(member)
+
+
+def call_runner(member: Member) -> None:
+    """A runner that holds the lease looks again before it lets go, and needs no nudge."""
+    if not member.leased_until or member.leased_until < timezone.now():
+        nudge("advance", member.pk)
+
+
+def wait(member: Member, reason: Wait, *, detail: str = "", until: datetime | None = None) -> None:
+    set_status(member, MemberStatus.WAITING, waiting_for=reason, detail=detail, until=until)
+
+
+def wake(member: Member) -> None:
+    """Start a turn, if the member is idle."""
+    if member.status == MemberStatus.IDLE:
+        member.change(messaged_parent=False, interrupted=False, failures=0, cut_replies=0)
+        set_status(member, MemberStatus.ACTIVE)

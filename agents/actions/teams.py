@@ -1,0 +1,202 @@
+"""Creates and deletes teams and sub-teams."""
+
+import secrets
+from pathlib import Path
+
+from django.db import IntegrityError
+from django.utils.text import slugify
+from filelock import FileLock
+
+from agents.actions import mail
+from agents.actions.authority import require_alive, require_lead, require_manager, require_right
+from agents.actions.controls import shut_down, terminate
+from agents.actions.members import add_founders, require_spawnable, send_first_mail
+from agents.actions.playbooks import run_playbook
+from agents.actions.validation import checked_workspace, require_valid_rules, require_valid_settings
+from agents.core.errors import Conflict, Forbidden, InvalidArgument, NotFound, Unavailable
+from agents.core.events import EventType
+from agents.core.roles import LEAD_ROLE, PRESET_PROMPTS, PRESETS
+from agents.core.schema import RESERVED_NAMES
+from agents.core.states import Right, TeamStatus
+from agents.core.teams import MAX_NESTING, MemberSpec, TeamSpec
+from agents.core.text import storable
+from agents.core.tools.team import TeamCreate
+from agents.models import Member, Team, preferences
+from agents.outbox import after_commit, broadcast, founding, locked, publish
+from agents.queries.folders import git_lock_path, worktrees_dir
+from agents.queries.members import find_role
+from agents.queries.people import Actor, Person
+from agents.queries.playbooks import find_playbook
+from agents.workspace import worktrees
+from agents.workspace.worktrees import Worktree
+
+
+def create_team(person: Person, spec: TeamSpec, *, demo: bool = False) -> Team:
+    """The worktree is made first, outside the transaction, and is taken back if the team is refused."""
+    if not person.may_create_teams:
+        raise Forbidden("You may not create teams. An administrator can give you that right.")
+    workspace = Path(spec.workspace) if demo else checked_workspace(spec.workspace)
+    spec = spec.model_copy(update={"settings": preferences().team_defaults.overlaid(spec.settings)})
+    require_valid_rules(spec.permissions)
+    require_valid_settings(spec.settings)
+    _require_free(spec.name)
+    founders = _founders(spec, workspace)
+    worktree = _make_worktree(spec, workspace)
+    try:
+        return _found(person, spec, workspace, founders, worktree, demo=demo)
+    except Exception as error:
+        if worktree:
+            worktrees.discard(worktree)
+        if isinstance(error, IntegrityError):
+            _require_free(spec.name)
+        raise
+
+
+def suggest_name(words: str) -> str:
+    """A free name, made from the start of a goal."""
+    stem = "-".join(slugify(words).split("-")[:4])[:40].strip("-_") or "team"
+    taken = {name.lower() for name in Team.objects.values_list("name", flat=True)} | RESERVED_NAMES
+    return next(name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if name not in taken)
+
+
+def _require_free(name: str) -> None:
+    if Team.objects.filter(name__iexact=name).exists():
+        raise Conflict(f"name: there is already a team named {name}. Choose another.")
+
+
+def _founders(spec: TeamSpec, workspace: Path) -> list[MemberSpec]:
+    if spec.preset and spec.members:
+        raise InvalidArgument("preset: give either a preset or members.")
+    if spec.preset:
+        if spec.preset not in PRESETS:
+            raise InvalidArgument(f"preset: there is no {spec.preset!r}. The presets are: {', '.join(PRESETS)}.")
+        roles = PRESETS[spec.preset]
+        return [MemberSpec(name=name, role=role, prompt=PRESET_PROMPTS.get(name, "")) for name, role in roles.items()]
+    if spec.playbook and not spec.goal.strip():
+        raise InvalidArgument("goal: a playbook needs one, as its task.")
+    mode = find_playbook(str(workspace), spec.playbook).orchestrator_mode if spec.playbook else None
+    if len(spec.members) > spec.settings.max_members:
+        raise InvalidArgument(f"members: there are more than settings.max_members, {spec.settings.max_members}.")
+    return _with_lead(spec.members, mode or LEAD_ROLE)
+
+
+def _with_lead(members: list[MemberSpec], role: str) -> list[MemberSpec]:
+    lead = members[0] if members else MemberSpec(name="lead")
+    if "role" not in lead.model_fields_set:
+        lead = lead.model_copy(update={"role": find_role(role).name})
+    return [lead, *members[1:]]
+
+
+def _make_worktree(spec: TeamSpec, workspace: Path) -> Worktree | None:
+    if spec.settings.isolation == "none" or not worktrees.find_repository(workspace):
+        if spec.base or spec.setup.strip():
+            raise InvalidArgument("base and setup are for a team in a git worktree, and this one works in place.")
+        return None
+    return worktrees.create(
+        workspace,
+        worktrees_dir() / f"{spec.name}-{secrets.token_hex(3)}",
+        f"swarm/{spec.name}",
+        base=spec.base,
+        include_uncommitted=spec.include_uncommitted,
+        linked=not spec.setup.strip(),
+    )
+
+
+def _found(
+    person: Person,
+    spec: TeamSpec,
+    workspace: Path,
+    founders: list[MemberSpec],
+    worktree: Worktree | None,
+    *,
+    demo: bool,
+) -> Team:
+    new = Team(
+        **spec.model_dump(include={"name", "phase", "topology", "budget_usd"}),
+        goal=storable(spec.goal),
+        setup=spec.setup.strip(),
+        workspace=str(workspace),
+        branch=worktree.branch if worktree else "",
+        permissions=spec.permissions,
+        settings=spec.settings,
+        created_by=person.user,
+        demo=demo,
+    )
+    with founding(new) as team:
+        team.accesses.create(user=person.user, right=Right.OWNER)
+        if worktree:
+            team.checkouts.create(wanted_branch=worktree.branch, worktree=worktree, ready=not team.setup)
+        publish(team, EventType.CREATED, f"Created by {person.name}", by=person.name)
+        members = add_founders(team, founders)
+        if spec.playbook:
+            run_playbook(person, team, spec.playbook, team.goal)
+        elif team.goal.strip():
+            mail.post_as(person, team, members[0], team.goal)
+        send_first_mail(person, members, founders)
+        return team
+
+
+def create_sub_team(actor: Actor, parent: Team, spec: TeamCreate) -> Team:
+    """Its lead reports to the caller, or to the parent's lead if a person calls."""
+    with locked(parent) as parent:
+        require_right(actor, parent, Right.OWNER)
+        require_alive(parent)
+        if _depth(parent) >= MAX_NESTING:
+            raise Forbidden(f"Teams nest at most {MAX_NESTING} deep. Spawn members into this team instead.")
+        _require_free(spec.name)
+        may_spawn = actor.definition.may_spawn if isinstance(actor, Member) and not actor.is_lead else ()
+        founders = _with_lead(spec.members, next(iter(may_spawn), LEAD_ROLE))
+        require_spawnable(actor, parent, founders)
+        shared = {
+            name: getattr(parent, name) for name in ("workspace", "branch", "phase", "topology", "demo", "status")
+        }
+        team = parent.sub_teams.create(
+            name=spec.name, goal=storable(spec.goal), ancestor=parent.root, paused_at=parent.paused_at, **shared
+        )
+        publish(team, EventType.CREATED, f"Created as a sub-team of {parent.name}")
+        members = add_founders(team, founders, actor if isinstance(actor, Member) else parent.lead)
+        mail.post_as(actor, team, members[0], team.goal)
+        send_first_mail(actor, members, founders)
+        return team
+
+
+def _depth(team: Team) -> int:
+    return 1 + _depth(team.parent) if team.parent else 1
+
+
+def disband(actor: Actor, team: Team, name: str | None = None) -> Team:
+    """Terminate the team, or its sub-team of that name, once nobody else in it is at work. History is kept."""
+    with locked(team) as team:
+        choices = {one.name.lower(): one for one in [team, *team.sub_teams.all()]}
+        target = choices.get((name or team.name).lower())
+        if target is None:
+            raise NotFound(f"There is no sub-team named {name!r}. You can name: {', '.join(choices)}.")
+        if target == team:
+            require_lead(actor, team)
+        elif not (isinstance(actor, Member) and actor == team.lead):
+            require_manager(actor, target.lead, Right.OWNER)
+        members = [member for one in target.with_sub_teams() for member in one.members.all()]
+        if busy := ", ".join(member.name for member in members if member.in_turn and member != actor):
+            raise Unavailable(f"These are still at work: {busy}. Wait for them, or shut them down first.")
+        shut_down(target, actor)
+        return target
+
+
+def delete_team(person: Person, team: Team, confirmation: str) -> None:
+    """Delete its records. What is in its worktrees is committed first, and its branches stay."""
+    require_right(person, team, Right.OWNER)
+    if team.parent:
+        raise Conflict(f"A sub-team's records are part of {team.root.name}, and go when that is deleted.")
+    if confirmation != team.name:
+        raise InvalidArgument(f"confirm: give the team's name, {team.name}, to delete it.")
+    terminate(person, team)
+    with FileLock(git_lock_path(team.pk)):
+        for checkout in team.checkouts.reverse():
+            if checkout.worktree:
+                worktrees.remove(checkout.worktree)
+        with locked(team) as team:
+            if team.status != TeamStatus.TERMINATED:
+                raise Conflict(f"{team.name} has just been reopened.")
+            team.grants.filter(workspace="").delete()
+            Team.objects.filter(pk=team.pk).delete()
+            after_commit(broadcast.server_changed)

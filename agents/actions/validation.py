@@ -1,0 +1,45 @@
+"""Checks on a person's input that need more than a schema."""
+
+from pathlib import Path
+
+from django.conf import settings
+
+from agents.core.errors import Forbidden, InvalidArgument
+from agents.core.teams import Rules, TeamSettings
+from agents.core.text import storable
+from agents.permissions.rules import parse_rule
+from agents.queries.folders import sandboxed, worktrees_dir
+
+
+def require_valid_rules(rules: Rules) -> None:
+    for name, texts in rules:
+        for text in texts:
+            try:
+                parse_rule(text)
+            except InvalidArgument as fault:
+                raise InvalidArgument(f"permissions.{name}: {fault.message}") from None
+
+
+def require_valid_settings(team_settings: TeamSettings) -> None:
+    if team_settings.mode == "sandboxed" and not sandboxed():
+        raise InvalidArgument("settings.mode: sandboxed needs bubblewrap, which does not work on this machine.")
+
+
+def checked_workspace(typed: str) -> Path:
+    """The folder's real path."""
+    try:
+        given = Path(storable(typed).strip()).expanduser()
+        path = given.resolve()
+        is_folder = path.is_dir()
+    except (OSError, RuntimeError) as error:
+        raise InvalidArgument(f"workspace: {error}") from None
+    if not given.is_absolute():
+        raise InvalidArgument(f"workspace: {given} is a relative path. Give the folder's full path on the server.")
+    roots = [Path(root).resolve() for root in settings.WORKSPACE_ROOTS]
+    if roots and not any(path.is_relative_to(root) for root in roots):
+        raise Forbidden(f"workspace: it must be inside {' or '.join(map(str, roots))} (SWARMWEB_WORKSPACE_ROOTS).")
+    if not is_folder:
+        raise InvalidArgument(f"workspace: there is no folder at {given} on the server.")
+    if path.is_relative_to(worktrees_dir().parent):
+        raise Forbidden("workspace: it is inside Swarmweb's own data folder. Choose your project's folder.")
+    return path

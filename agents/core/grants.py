@@ -1,0 +1,24 @@
+"""What a person says when granting permission ahead of time."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agents.core.schema import Line, Schema
+from agents.core.teams import Budget, RuleList
+
+Scope = Literal["member", "team", "workspace"]
+Minutes = Annotated[int, Field(ge=1, le=366 * 24 * 60)]
+
+
+class GrantSpec(Schema):
+    rules: Annotated[RuleList, Field(min_length=1)]
+    scope: Scope = "team"
+    member: Line | None = Field(None, description="For the scope `member`.")
+    minutes: Minutes | None = Field(None, description="By default, for good.")
+
+
+class AwaySpec(Schema):
+    rules: RuleList = Field([], description="By default edits, and commands too where they are sandboxed.")
+    minutes: Minutes = 60
+    spend_usd: Budget | None = Field(None, description="It also ends once this much more is spent.")

@@ -1,0 +1,44 @@
+"""Where a member works."""
+
+from pathlib import Path
+
+from django.conf import settings
+from django.db.models import F, Q
+
+from agents.models import Checkout, Member, Team
+from agents.workspace import sandbox
+from agents.workspace.folder import Folder
+
+
+def worktrees_dir() -> Path:
+    return Path(settings.DATA_DIR).resolve() / "worktrees"
+
+
+def git_lock_path(root_team_id: int) -> Path:
+    return Path(settings.DATA_DIR) / "locks" / f"git-{root_team_id}"
+
+
+def team_checkout(team: Team) -> Checkout | None:
+    """None if the team works in place."""
+    return Checkout.objects.filter(team=team.root_team_id, member=None).first()
+
+
+def checkout_of(member: Member) -> Checkout | None:
+    """Its own, or else its team's."""
+    candidates = Checkout.objects.filter(Q(member=member) | Q(team=member.root_team_id, member=None))
+    return candidates.order_by(F("member").asc(nulls_last=True)).first()
+
+
+def folder_in(team: Team, checkout: Checkout | None) -> Folder:
+    worktree = checkout.worktree if checkout else None
+    root = worktree.folder if worktree else Path(team.workspace)
+    return Folder(root, Path(settings.DATA_DIR).resolve(), worktree)
+
+
+def folder_of(member: Member) -> Folder:
+    return folder_in(member.team, checkout_of(member))
+
+
+def sandboxed() -> bool:
+    """Whether commands run in the sandbox on this machine."""
+    return bool(settings.SANDBOX) and sandbox.available()

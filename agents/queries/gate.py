@@ -1,0 +1,77 @@
+"""Applies the server's, the team's and people's rules to a member's call."""
+
+from collections.abc import Sequence
+
+from django.db.models import Q
+
+from agents.core.errors import Forbidden
+from agents.core.text import digest
+from agents.core.tools.workspace import Bash, Edit, Glob, Read
+from agents.models import Grant, Member, PermissionRequest, Team, preferences
+from agents.permissions.gate import Command, Editing, Operation, Policy, Reading, Verdict, decide
+from agents.queries.folders import sandboxed
+from agents.workspace.folder import Folder
+
+Arguments = Read | Edit | Bash
+
+
+def policy_of(team: Team, granted: Sequence[str] = ()) -> Policy:
+    server, own, settings = preferences().permissions, team.root.permissions, team.root.settings
+    return Policy(
+        allow=(*server.allow, *own.allow, *granted),
+        ask=(*server.ask, *own.ask),
+        deny=(*server.deny, *own.deny),
+        mode=settings.mode,
+        sandboxed=sandboxed(),
+        allow_network=settings.allow_network,
+    )
+
+
+def operation_of(folder: Folder, arguments: Arguments) -> Operation:
+    """Refuses a path that leaves the folder."""
+    if isinstance(arguments, Bash):
+        return Command(arguments.command, arguments.network)
+    if isinstance(arguments, Edit):
+        return Editing(folder.resolve(arguments.path))
+    return Reading("." if isinstance(arguments, Glob) else folder.resolve(arguments.path))
+
+
+def fingerprint(arguments: Arguments) -> str:
+    """The time limit is left out, so that changing it does not shake off a refusal."""
+    return digest([type(arguments).__name__, arguments.model_dump(exclude={"timeout"})])
+
+
+def earlier_refusal(team: Team, arguments: Arguments) -> PermissionRequest | None:
+    refusals = PermissionRequest.objects.filter(binds=True, fingerprint=fingerprint(arguments))
+    return refusals.filter(team__in=team.family()).last()
+
+
+def grants_in(team: Team) -> list[Grant]:
+    """Those that have not been revoked or ended, whichever member they cover."""
+    covering = Q(team=team.root_team_id, workspace="") | Q(workspace=team.workspace)
+    return [grant for grant in Grant.objects.filter(covering, ended_at=None) if grant.in_force]
+
+
+def judge(member: Member, folder: Folder, arguments: Arguments, *, proposed: Sequence[str] = ()) -> Verdict:
+    """`proposed` rules are tried as if they had been granted."""
+    operation = operation_of(folder, arguments)
+    verdict = decide(policy_of(member.team), operation, folder.resolve)
+    if verdict.outcome != "ask" or earlier_refusal(member.team, arguments):
+        return verdict
+    granted = [rule for grant in grants_in(member.team) if grant.member_id in (None, member.pk) for rule in grant.rules]
+    return decide(policy_of(member.team, [*granted, *proposed]), operation, folder.resolve)
+
+
+def require_editor(member: Member) -> None:
+    if not member.definition.edits:
+        raise Forbidden(f"As {member.role} you cannot edit files or run commands. Ask a teammate whose role can.")
+    if member.plan_required:
+        raise Forbidden(
+            "You cannot edit or run commands until your plan is approved. "
+            "Send it with send_message, type plan_approval_request, and end your turn."
+        )
+
+
+def require_not_denied(verdict: Verdict) -> None:
+    if verdict.outcome == "deny":
+        raise Forbidden(f"{verdict.reason} Do not try to reach the same effect in another way.")

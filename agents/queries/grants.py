@@ -1,0 +1,89 @@
+"""What a grant would allow, before and after it is made."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from agents.core.errors import Refusal
+from agents.core.grants import GrantSpec
+from agents.core.states import RequestStatus
+from agents.models import Grant, PermissionRequest, Team
+from agents.permissions.gate import Verdict, decide
+from agents.permissions.proposals import propose
+from agents.permissions.rules import parse_rule
+from agents.queries import gate
+from agents.queries.folders import folder_of, sandboxed
+from agents.queries.members import find_member
+
+PAST_REQUESTS = 200
+
+
+@dataclass(frozen=True)
+class Reach:
+    pending: list[PermissionRequest]
+    past: list[PermissionRequest]
+
+
+def default_away_rules() -> list[str]:
+    return ["Edit", "Bash"] if sandboxed() else ["Edit"]
+
+
+def away_grant(team: Team) -> Grant | None:
+    return Grant.objects.filter(team=team.root_team_id, away=True, ended_at=None).first()
+
+
+def covered_teams(team: Team, scope: str) -> list[Team]:
+    """Root teams."""
+    return list(Team.objects.filter(workspace=team.workspace, ancestor=None)) if scope == "workspace" else [team.root]
+
+
+def proposed_rules(request: PermissionRequest) -> list[str]:
+    """Empty if no grant would let this request through."""
+    if request.refused_before_id or not request.call.verdict:
+        return []
+    arguments = request.call.workspace_arguments
+    rules = propose(gate.operation_of(folder_of(request.member), arguments), request.call.verdict)
+    return rules if list(_allowed([request], rules)) else []
+
+
+def reach_of(team: Team, spec: GrantSpec) -> Reach:
+    """The pending requests that the grant would approve, and those of the latest that it would have."""
+    rules = [str(parse_rule(rule)) for rule in spec.rules]
+    requests = _requests(covered_teams(team, spec.scope))
+    if spec.scope == "member" and spec.member:
+        requests = requests.filter(member=find_member(team, spec.member))
+    pending = [request for request, _ in _allowed(requests.filter(status=RequestStatus.PENDING), rules)]
+    past = requests.exclude(status=RequestStatus.PENDING).reverse()[:PAST_REQUESTS]
+    return Reach(pending, [request for request in past if _would_have_allowed(request, rules)])
+
+
+def pending_allowed(team: Team) -> list[tuple[PermissionRequest, Verdict]]:
+    """Pending requests that the rules and grants of the moment allow."""
+    return list(_allowed(_requests([team]).filter(status=RequestStatus.PENDING)))
+
+
+def _requests(roots: list[Team]) -> QuerySet[PermissionRequest]:
+    teams = [team for root in roots for team in root.family()]
+    return PermissionRequest.objects.filter(team__in=teams).select_related("call", "member__team", "team")
+
+
+def _allowed(
+    requests: Iterable[PermissionRequest], proposed: Sequence[str] = ()
+) -> Iterator[tuple[PermissionRequest, Verdict]]:
+    for request in requests:
+        with suppress(Refusal):  # its path no longer resolves inside the folder
+            arguments = request.call.workspace_arguments
+            verdict = gate.judge(request.member, folder_of(request.member), arguments, proposed=proposed)
+            if verdict.outcome == "allow":
+                yield request, verdict
+
+
+def _would_have_allowed(request: PermissionRequest, rules: Sequence[str]) -> bool:
+    """Rejected ones count too: they are what a person most needs to see before granting."""
+    folder, arguments = folder_of(request.member), request.call.workspace_arguments
+    with suppress(Refusal):
+        policy = gate.policy_of(request.team, rules)
+        return decide(policy, gate.operation_of(folder, arguments), folder.resolve).outcome == "allow"
+    return False

@@ -1,0 +1,83 @@
+"""All that waits for a person, grouped, and ranked by what it holds up."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from agents.core.states import OPEN_TASK, QuestionStatus, RequestStatus, TaskStatus, Wait
+from agents.core.text import digest
+from agents.models import Member, PermissionRequest, Question, Task, Team
+
+
+@dataclass
+class Card:
+    """Equal requests that one decision serves, or else one question."""
+
+    requests: list[PermissionRequest] = field(default_factory=list)
+    question: Question | None = None
+    held_members: list[Member] = field(default_factory=list)
+    held_tasks: list[Task] = field(default_factory=list)
+
+    @property
+    def first(self) -> PermissionRequest | Question:
+        return self.question or self.requests[0]
+
+    @property
+    def key(self) -> str:
+        return f"question-{self.question.pk}" if self.question else f"request-{self.requests[0].pk}"
+
+    @property
+    def created_at(self) -> datetime:
+        return self.first.created_at
+
+
+def cards_for(teams: Sequence[Team]) -> list[Card]:
+    """The biggest hold-up first, then the oldest. The number of queries is fixed."""
+    groups: dict[str, Card] = defaultdict(Card)
+    requests = PermissionRequest.objects.filter(team__in=teams, status=RequestStatus.PENDING)
+    for request in requests.select_related("team", "member", "call__task", "refused_before"):
+        call = request.call
+        groups[digest([request.team_id, call.tool, call.input, call.preview and call.preview.diff])].requests.append(
+            request
+        )
+    questions = Question.objects.filter(team__in=teams, status=QuestionStatus.PENDING).select_related("team", "member")
+    cards = [*groups.values(), *(Card(question=question) for question in questions)]
+    if cards:
+        chains = _Chains({card.first.team_id for card in cards})
+        for card in cards:
+            chains.trace(card)
+    return sorted(cards, key=lambda card: (-len(card.held_members) - len(card.held_tasks), card.created_at))
+
+
+class _Chains:
+    """Who and what waits for whom: a member's tasks, the tasks that those block, and parents in a join."""
+
+    def __init__(self, team_ids: Iterable[int]) -> None:
+        self.members = Member.objects.filter(team__in=team_ids).defer("prompt").in_bulk()
+        self.tasks = Task.objects.filter(team__in=team_ids, status__in=OPEN_TASK).defer("description").in_bulk()
+        self.blocks: dict[int, list[int]] = defaultdict(list)
+        blocked = Task.objects.filter(team__in=team_ids, status=TaskStatus.BLOCKED)
+        for task_id, blocker_id in blocked.values_list("id", "blocked_by"):
+            self.blocks[blocker_id].append(task_id)
+
+    def trace(self, card: Card) -> None:
+        askers = [request.member_id for request in card.requests] or [card.first.member_id]
+        if card.question:
+            askers += [member.pk for member in self.members.values() if member.held_by_id == card.question.pk]
+        members = dict.fromkeys(held for asker in askers for held in self._with_joined_parents(asker))
+        queue = [
+            pk for pk, task in self.tasks.items() if task.owner_id in members and task.status != TaskStatus.BLOCKED
+        ]
+        tasks: set[int] = set()
+        while queue:
+            if (pk := queue.pop()) not in tasks and pk in self.tasks:
+                tasks.add(pk)
+                queue += self.blocks[pk]
+        card.held_members = [self.members[pk] for pk in members]
+        card.held_tasks = sorted((self.tasks[pk] for pk in tasks), key=lambda task: task.number)
+
+    def _with_joined_parents(self, member_id: int) -> list[int]:
+        parent = self.members.get(self.members[member_id].parent_id)
+        joined = parent is not None and parent.waiting_for == Wait.TEAMMATES
+        return [member_id, *(self._with_joined_parents(parent.pk) if parent and joined else [])]

@@ -1,0 +1,62 @@
+"""Finds members and roles by the names that people and models type."""
+
+from agents.core.errors import InvalidArgument, NotFound
+from agents.core.roles import MODES, ROLES, Role
+from agents.core.states import IN_TURN, DeliveryStatus, MessageType, TaskStatus
+from agents.core.text import headline, storable
+from agents.models import CustomRole, Member, Task, Team
+from agents.models.server import Preferences
+
+
+def find_member(team: Team, name: str) -> Member:
+    """Letter case does not matter. `name@team` reaches into the team's parent and sub-teams."""
+    short, _, team_name = storable(name).strip().partition("@")
+    home = team.family().filter(name__iexact=team_name).first() if team_name else team
+    wanted = {"is_lead": True} if short.lower() == "orchestrator" else {"name__iexact": short}
+    if home and (member := home.members.filter(**wanted).first()):
+        return member
+    names = ", ".join(member.name_in(team.pk) for member in reachable(team))
+    raise NotFound(f"There is no member named {headline(name)!r}. The members are: {names}.")
+
+
+def reachable(team: Team) -> list[Member]:
+    """The team's members, its sub-teams' leads, and the member that its own lead reports to."""
+    members = list(team.members.all())
+    above = [member.parent for member in members if member.is_lead and member.parent]
+    return [*members, *Member.objects.filter(team__parent=team, is_lead=True), *above]
+
+
+def all_roles() -> dict[str, Role]:
+    return {custom.name: custom.as_role() for custom in CustomRole.objects.all()} | ROLES
+
+
+def role_names_and_modes() -> list[str]:
+    return [*all_roles(), *MODES]
+
+
+def find_role(name: str) -> Role:
+    roles = all_roles()
+    if role := roles.get(name) or roles.get(MODES.get(name, "")):
+        return role
+    raise InvalidArgument(f"role: there is no role named {name!r}. The roles are: {', '.join(roles)}.")
+
+
+def model_of(member: Member, preferences: Preferences) -> str:
+    tier = member.definition.tier
+    return member.model or member.team.root.settings.models.get(tier) or preferences.tier_models[tier]
+
+
+def current_task(member: Member) -> Task | None:
+    return member.tasks.filter(status=TaskStatus.IN_PROGRESS).first()
+
+
+def has_child_at_work(member: Member) -> bool:
+    return member.children.filter(status__in=IN_TURN).exists()
+
+
+def has_open_plan(member: Member) -> bool:
+    return member.written.filter(type=MessageType.PLAN_APPROVAL_REQUEST, is_open=True).exists()
+
+
+def has_waking_mail(member: Member) -> bool:
+    return member.mail.filter(status=DeliveryStatus.QUEUED, wakes=True).exists()

@@ -1,0 +1,138 @@
+"""One true sentence for "why is nothing happening?", for each team and member."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from django.db.models import Count, Min
+
+from agents.core.events import EventType
+from agents.core.states import LIVE, MemberStatus, QuestionKind, QuestionStatus, RequestStatus, TeamStatus, Wait
+from agents.core.text import counted, headline
+from agents.models import Member, PermissionRequest, Question, Team, preferences
+
+Tone = Literal["active", "waiting", "idle", "done", "paused", "error", "stopped"]
+
+WAITS: dict[str, str] = {
+    Wait.APPROVAL: "for a person to decide",
+    Wait.ANSWER: "for a person's answer",
+    Wait.TEAMMATES: "for teammates",
+    Wait.RATE_LIMIT: "for the model's rate limit to pass",
+    Wait.RETRY: "to try the model again",
+    Wait.BUDGET: "for other members' calls to settle, near the budget",
+    Wait.TOP_UP: "for a larger budget",
+    Wait.LOOP_GUARD: "for a person to look at a loop",
+}
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """`pending` is how many requests and questions wait for a person, and `since` is the age of the oldest."""
+
+    tone: Tone
+    title: str
+    detail: str
+    pending: int = 0
+    since: datetime | None = None
+
+    def __str__(self) -> str:
+        return f"{self.title}: {self.detail}"
+
+
+@dataclass
+class _Facts:
+    enabled: bool
+    members: list[Member]
+    requests: int = 0
+    questions: int = 0
+    top_up: bool = False
+    since: datetime | None = None
+
+
+def team_sentence(team: Team) -> Sentence:
+    return team_sentences(team.with_sub_teams())[team.pk]
+
+
+def team_sentences(teams: Sequence[Team]) -> dict[int, Sentence]:
+    """By team id, in a fixed number of queries. A team's facts take in those of its sub-teams that are given."""
+    enabled = preferences().swarms_enabled
+    facts = {team.pk: _Facts(enabled, []) for team in teams}
+    parents = {team.pk: team.parent_id for team in teams}
+
+    def with_forebears(team_id: int | None) -> list[_Facts]:
+        return [facts[team_id], *with_forebears(parents[team_id])] if team_id in facts else []
+
+    for member in Member.objects.filter(team__in=teams, status__in=(*LIVE, MemberStatus.ERROR)).defer("prompt"):
+        for fact in with_forebears(member.team_id):
+            fact.members.append(member)
+    requests = PermissionRequest.objects.filter(team__in=teams, status=RequestStatus.PENDING)
+    for team_id, count, oldest in requests.order_by().values_list("team").annotate(Count("id"), Min("created_at")):
+        for fact in with_forebears(team_id):
+            fact.requests += count
+            fact.since = min(oldest, fact.since or oldest)
+    questions = Question.objects.filter(team__in=teams, status=QuestionStatus.PENDING)
+    for team_id, kind, asked_at in questions.values_list("team", "kind", "created_at"):
+        for fact in with_forebears(team_id):
+            fact.questions += 1
+            fact.top_up |= kind == QuestionKind.TOP_UP
+            fact.since = min(asked_at, fact.since or asked_at)
+    return {
+        team.pk: Sentence(*_words(team, fact := facts[team.pk]), fact.requests + fact.questions, fact.since)
+        for team in teams
+    }
+
+
+def _words(team: Team, facts: _Facts) -> tuple[Tone, str, str]:
+    if team.status == TeamStatus.TERMINATED:
+        return "stopped", "Terminated", "nothing runs. Its history and its branch are kept."
+    if not facts.enabled:
+        return "paused", "Disabled", "the master switch is off, so no agent takes a step."
+    if team.status == TeamStatus.PAUSED:
+        return "paused", "Paused", "messages and decisions are kept, and take effect when you resume."
+    if facts.top_up:
+        return "waiting", "Out of budget", "the next step could pass it. Top it up to go on."
+    if facts.requests or facts.questions:
+        return "waiting", "Waiting on you", _what_waits(facts)
+    return _work_in_words(team, facts.members)
+
+
+def _what_waits(facts: _Facts) -> str:
+    counts = {"request": facts.requests, "question": facts.questions}
+    items = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    held = sum(member.waiting_for in (Wait.APPROVAL, Wait.ANSWER, Wait.LOOP_GUARD) for member in facts.members)
+    one = facts.requests + facts.questions == 1
+    if held:
+        return f"{items} {'holds' if one else 'hold'} up {counted(held, 'agent')}."
+    return f"{items} {'is' if one else 'are'} open."
+
+
+def _work_in_words(team: Team, members: list[Member]) -> tuple[Tone, str, str]:
+    active = sum(member.status == MemberStatus.ACTIVE for member in members)
+    failed = [member for member in members if member.status == MemberStatus.ERROR]
+    waits = Counter(member.waiting_for for member in members if member.waiting_for not in ("", Wait.TEAMMATES))
+    failures = f" {counted(len(failed), 'agent')} failed." if failed else ""
+    if active:
+        return "active", "Active", f"{counted(active, 'agent')} at work.{failures}"
+    if waits:
+        reason, count = waits.most_common(1)[0]
+        return "idle", "Backing off", f"{counted(count, 'agent')} waiting {WAITS[reason]}."
+    if failed and not team.done:
+        return "error", "Error", f"{failed[0].name} failed. {headline(failed[0].detail, 400)}"
+    if team.stalled:
+        return "error", "Stalled", "everyone is idle, but tasks are left. Assign them, or message the lead."
+    if team.done:
+        return "done", "Done", f"nothing is open. A message takes the team up again.{failures}"
+    if team.tallies.get(EventType.MESSAGE):
+        return "active", "Finishing", "the members' work is being committed."
+    return "idle", "Ready", "tell the lead what to do."
+
+
+def member_sentence(member: Member) -> str:
+    if member.in_turn and member.team.status == TeamStatus.PAUSED:
+        return "Paused with its team."
+    if member.status == MemberStatus.WAITING:
+        return f"Waiting {WAITS[member.waiting_for]}. {member.detail}".strip()
+    fixed: dict[str, str] = {MemberStatus.ACTIVE: "At work.", MemberStatus.IDLE: "Idle until it gets mail or a task."}
+    return fixed.get(member.status) or f"{member.status.capitalize()}. {member.detail}".strip()

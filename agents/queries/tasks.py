@@ -1,0 +1,26 @@
+"""Reads of the task board."""
+
+from agents.core.errors import NotFound
+from agents.core.states import Priority
+from agents.models import Task, Team
+from agents.models.base import State
+
+_URGENCY: dict[str, int] = {priority: rank for rank, priority in enumerate(Priority)}
+
+
+def find_task(team: Team, number: int) -> Task:
+    if task := team.tasks.filter(number=number).first():
+        return task
+    count = team.tasks.count()
+    raise NotFound(f"There is no task {number}. " + (f"Ids run from 1 to {count}." if count else "The board is empty."))
+
+
+def by_urgency(task: Task) -> tuple[int, int]:
+    return _URGENCY[task.priority], task.number
+
+
+def task_details(task: Task) -> State:
+    return task.state() | {
+        "blocks": [blocked.number for blocked in task.blocks.all()],
+        "blocker_results": {str(blocker.number): blocker.result for blocker in task.blocked_by.all() if blocker.result},
+    }

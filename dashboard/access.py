@@ -1,0 +1,65 @@
+"""The only way from an id in a request to an object. What a person may not see does not exist for them."""
+
+from typing import TypeVar
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from agents.core.errors import NotFound
+from agents.core.text import headline, storable
+from agents.models import Grant, Member, Message, PermissionRequest, Question, Task, Team
+from agents.models.base import Row
+from agents.queries.members import find_member
+from agents.queries.people import Person
+from agents.queries.tasks import find_task
+
+R = TypeVar("R", bound=Row)
+
+
+def person_of(request: HttpRequest) -> Person:
+    assert isinstance(request.user, User), "Every page requires a sign-in."
+    return Person(request.user)
+
+
+def get_team(person: Person, name: str) -> Team:
+    if team := person.teams().filter(name__iexact=storable(name)).first():
+        return team
+    raise NotFound(f"There is no team named {headline(name)!r}.")
+
+
+def get_member(person: Person, team_name: str, name: str) -> Member:
+    return find_member(get_team(person, team_name), name)
+
+
+def get_task(person: Person, team_name: str, number: int) -> Task:
+    return find_task(get_team(person, team_name), number)
+
+
+def get_message(person: Person, message_id: int) -> Message:
+    return _one(Message.objects.filter(team__in=person.teams()), message_id)
+
+
+def get_request(person: Person, request_id: int) -> PermissionRequest:
+    return _one(PermissionRequest.objects.filter(team__in=person.teams()), request_id)
+
+
+def get_question(person: Person, question_id: int) -> Question:
+    return _one(Question.objects.filter(team__in=person.teams()), question_id)
+
+
+def visible_grants(person: Person) -> QuerySet[Grant]:
+    if person.is_admin:
+        return Grant.objects.all()
+    teams = person.teams()
+    return Grant.objects.filter(Q(team__in=teams) | Q(workspace__in=teams.values("workspace")))
+
+
+def get_grant(person: Person, grant_id: int) -> Grant:
+    return _one(visible_grants(person), grant_id)
+
+
+def _one(rows: QuerySet[R], row_id: int) -> R:
+    if row := rows.filter(pk=row_id).first():
+        return row
+    raise NotFound(f"There is no {rows.model._meta.verbose_name} {row_id}.")
