@@ -1,0 +1,240 @@
+"""Who decided what, when, and under which rule."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any, Literal
+
+from django.db.models import Case, CharField, F, Q, QuerySet, TextField, Value, When
+from django.db.models.functions import Cast
+from pydantic import AwareDatetime, Field
+
+from agents.core.events import EventType, Kind
+from agents.core.schema import Line, Schema
+from agents.core.text import as_json, storable
+from agents.core.tools.workspace import READ_TOOLS
+from agents.models import Event, PermissionRequest, Question, Team, ToolCall
+from agents.models.base import timestamp
+
+BATCH = 500
+
+DecisionKind = Literal["request", "answer", "grant", "call"]
+DecisionOutcome = Literal[
+    "approved", "rejected", "cancelled", "expired", "answered", "granted", "ended", "allowed", "denied"
+]
+Key = tuple[datetime, DecisionKind, int]
+
+
+class AuditFilter(Schema):
+    kind: DecisionKind | None = Field(None, description="A `call` is one that a rule or the mode decided.")
+    outcome: DecisionOutcome | None = None
+    member: Line | None = None
+    by: Line | None = Field(None, description="The name of the person who decided.")
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`by` is empty where no person decided. `reason` is theirs, or the gate's, or the answer to a question."""
+
+    at: datetime
+    kind: DecisionKind
+    id: int
+    team: str
+    member: str
+    what: str
+    outcome: str
+    by: str = ""
+    rule: str = ""
+    reason: str = ""
+    tool: str = ""
+    input: Any = None
+    edited_input: Any = None
+
+
+class Audit:
+    """Decisions, newest first. It can be counted, sliced and paginated like a queryset."""
+
+    def __init__(self, teams: QuerySet[Team] | Iterable[Team], wanted: AuditFilter | None = None) -> None:
+        wanted = wanted or AuditFilter()
+        first, *others = (
+            _narrowed(source.rows(wanted).filter(team__in=teams), kind, wanted)
+            for kind, source in _SOURCES.items()
+            if wanted.kind in (None, kind)
+        )
+        self._keys: QuerySet[Any, Key] = first.union(*others, all=True).order_by("-moment", "source", "-row")
+
+    def count(self) -> int:
+        return self._keys.count()
+
+    def __getitem__(self, window: slice) -> list[Decision]:
+        return _load(list(self._keys[window]))
+
+    def __iter__(self) -> Iterator[Decision]:
+        keys = list(self._keys)
+        for start in range(0, len(keys), BATCH):
+            yield from _load(keys[start : start + BATCH])
+
+
+def as_csv(decisions: Iterable[Decision]) -> Iterator[str]:
+    """It starts with a byte-order mark, without which Excel does not read UTF-8."""
+    yield "\ufeff" + _csv_line(field.name for field in fields(Decision))
+    for decision in decisions:
+        yield _csv_line(map(_cell, _record(decision).values()))
+
+
+def as_json_lines(decisions: Iterable[Decision]) -> Iterator[str]:
+    return (json.dumps(_record(decision)) + "\n" for decision in decisions)
+
+
+def _record(decision: Decision) -> dict[str, Any]:
+    return vars(decision) | {"at": timestamp(decision.at)}
+
+
+def _cell(value: Any) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    text = "" if value is None else storable(value) if isinstance(value, str) else as_json(value)
+    is_formula = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20"))
+    return f"'{text}" if is_formula else text
+
+
+def _csv_line(cells: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
+    return line.getvalue()
+
+
+def _narrowed(rows: QuerySet[Any], kind: str, wanted: AuditFilter) -> QuerySet[Any, Any]:
+    tests = {"ending": wanted.outcome, "moment__gte": wanted.since, "moment__lte": wanted.until}
+    rows = rows.filter(**{test: value for test, value in tests.items() if value})
+    if wanted.member:
+        rows = rows.none() if kind == "grant" else rows.filter(member__name__iexact=storable(wanted.member))
+    return rows.annotate(source=Value(kind, CharField()), row=F("pk")).order_by().values_list("moment", "source", "row")
+
+
+def _load(keys: list[Key]) -> list[Decision]:
+    loaded = {
+        kind: source.rows(AuditFilter()).in_bulk([row for _, its_kind, row in keys if its_kind == kind])
+        for kind, source in _SOURCES.items()
+    }
+    return [_SOURCES[kind].describe(loaded[kind][row]) for _, kind, row in keys if row in loaded[kind]]
+
+
+def _decided(rows: QuerySet[Any], wanted: AuditFilter) -> QuerySet[Any]:
+    rows = rows.filter(decided_by=storable(wanted.by)) if wanted.by else rows
+    return rows.exclude(decided_at=None).annotate(moment=F("decided_at"), ending=F("status"))
+
+
+def _requests(wanted: AuditFilter) -> QuerySet[PermissionRequest]:
+    return _decided(PermissionRequest.objects.select_related("team", "member", "call"), wanted)
+
+
+def _answers(wanted: AuditFilter) -> QuerySet[Question]:
+    return _decided(Question.objects.select_related("team", "member"), wanted)
+
+
+def _grants(wanted: AuditFilter) -> QuerySet[Event]:
+    """From the log, because only that says who ended a grant."""
+    events = Event.objects.filter(kind=Kind.MARKER, type=EventType.GRANT_CHANGED).select_related("team")
+    stored = events.alias(stored=Cast("data", TextField()))
+    if wanted.by:
+        stored = stored.filter(stored__contains=f'"by":{json.dumps(wanted.by)}')
+    ending = Case(When(stored__contains='"ended":true', then=Value("ended")), default=Value("granted"))
+    return stored.annotate(moment=F("at"), ending=ending)
+
+
+def _calls(wanted: AuditFilter) -> QuerySet[ToolCall]:
+    """Reads that pass by default are no decision. A call can be denied even after a person approved it."""
+    calls = ToolCall.objects.none() if wanted.by else ToolCall.objects.all()
+    denied, allowed = Q(stored__startswith='{"outcome": "deny"'), Q(stored__startswith='{"outcome": "allow"')
+    by_default = Q(tool__in=READ_TOOLS) & (Q(stored__contains='"rule": "", "reason"') | ~Q(stored__contains='"rule"'))
+    return (
+        calls.alias(stored=Cast("verdict", TextField()))
+        .filter(denied | (allowed & Q(request=None) & ~by_default))
+        .select_related("team", "member")
+        .annotate(moment=F("created_at"), ending=Case(When(denied, then=Value("denied")), default=Value("allowed")))
+    )
+
+
+def _about_call(call: ToolCall) -> dict[str, Any]:
+    return {"what": str(call), "tool": call.tool, "input": call.input, "edited_input": call.edited_input}
+
+
+def _request_decision(request: PermissionRequest) -> Decision:
+    assert request.decided_at
+    return Decision(
+        at=request.decided_at,
+        kind="request",
+        id=request.pk,
+        team=request.team.name,
+        member=request.member.name,
+        outcome=request.status,
+        by=request.decided_by,
+        rule=request.rule,
+        reason=request.reason,
+        **_about_call(request.call),
+    )
+
+
+def _answer_decision(question: Question) -> Decision:
+    assert question.decided_at
+    return Decision(
+        at=question.decided_at,
+        kind="answer",
+        id=question.pk,
+        team=question.team.name,
+        member=question.member.name,
+        what=question.text,
+        outcome=question.status,
+        by=question.decided_by,
+        reason=question.answer,
+    )
+
+
+def _grant_decision(event: Event) -> Decision:
+    return Decision(
+        at=event.at,
+        kind="grant",
+        id=event.data["id"],
+        team=event.team.name,
+        member="",
+        what="Away mode" if event.data["away"] else f"Always allow, for a {event.data['scope']}",
+        outcome="ended" if event.data["ended"] else "granted",
+        by=event.data["by"],
+        rule=", ".join(event.data["rules"]),
+    )
+
+
+def _call_decision(call: ToolCall) -> Decision:
+    assert call.verdict
+    return Decision(
+        at=call.created_at,
+        kind="call",
+        id=call.pk,
+        team=call.team.name,
+        member=call.member.name,
+        outcome="denied" if call.verdict.outcome == "deny" else "allowed",
+        rule=call.verdict.rule,
+        reason=call.verdict.reason,
+        **_about_call(call),
+    )
+
+
+@dataclass(frozen=True)
+class _Source:
+    """`rows` are annotated with `moment` and `ending`."""
+
+    rows: Callable[[AuditFilter], QuerySet[Any]]
+    describe: Callable[[Any], Decision]
+
+
+_SOURCES: dict[DecisionKind, _Source] = {
+    "request": _Source(_requests, _request_decision),
+    "answer": _Source(_answers, _answer_decision),
+    "grant": _Source(_grants, _grant_decision),
+    "call": _Source(_calls, _call_decision),
+}
