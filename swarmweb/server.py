@@ -17,6 +17,7 @@ from filelock import Timeout
 from agents.core.errors import Refusal
 from agents.outbox import broadcast
 from agents.queries.people import Person
+from agents.runtime import process
 from swarmweb import database, links, worker
 from swarmweb.asgi import application
 from swarmweb.folder import DataFolder
@@ -35,7 +36,9 @@ def run(listener: socket.socket, *, threads: int, browser: bool, demo: bool) -> 
 @contextmanager
 def _scaled_out() -> Iterator[User]:
     worker.check_redis()
-    yield _prepare()
+    owner = _prepare()
+    process.log_restart()
+    yield owner
 
 
 @contextmanager

@@ -30,6 +30,8 @@ def finish(call: ToolCall, result: str, status: CallStatus = CallStatus.DONE, *,
     member.change(last_call=mark, repeats=member.repeats + 1 if mark == member.last_call else 1)
     record(call.team, EventType.TOOL_FINISHED, f"{call}: {status}", lane=member.name, call=call.pk, status=status)
     proceed(member)
+    if call.reply_id and member.team.tasks.filter(drafted_in=call.reply_id).exists():
+        unsettle(call.team)  # they may now be free to hand out
 
 
 def edit_notice(call: ToolCall) -> str:

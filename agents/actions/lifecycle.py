@@ -100,8 +100,7 @@ def leave(member: Member, status: MemberStatus, detail: str = "", *, quietly: bo
     mail.bounce_mail(member)
     _withdraw_requests(member)
     member.change(held_by=None)
-    if status in GONE:
-        git_jobs.retire(Checkout.objects.filter(member=member))
+    git_jobs.retire(Checkout.objects.filter(member=member))
     if released:
         mail.notify(member, f"While you were away, these tasks were taken from you: {released}.", wakes=False)
     if not quietly and not member.runs.filter(status__in=UNFINISHED).exists():

@@ -10,8 +10,7 @@ from agents.actions.fan_out import add_join
 from agents.actions.joins import report_to_person
 from agents.actions.members import free_name, require_spawnable
 from agents.actions.questions import APPROVE, REJECT, raise_question
-from agents.core.errors import Conflict, NotFound
-from agents.core.events import EventType
+from agents.core.errors import Conflict, NotFound, Refusal
 from agents.core.schema import MAX_TEXT
 from agents.core.states import UNFINISHED, Progress, QuestionKind, Right
 from agents.core.teams import MemberSpec
@@ -20,7 +19,7 @@ from agents.core.tools.orchestration import RunStage
 from agents.formats import playbooks
 from agents.formats.playbooks import Playbook, Stage
 from agents.models import Join, PlaybookRun, Team, ToolCall, UploadedPlaybook
-from agents.outbox import locked, record, unsettle, writing
+from agents.outbox import locked, unsettle, warn, writing
 from agents.queries.joins import results_in_words, stage_results
 from agents.queries.members import role_names_and_modes
 from agents.queries.people import Actor, Person
@@ -94,8 +93,8 @@ def advance_playbook(team: Team) -> None:
 def _conventions(team: Team, playbook: Playbook) -> str:
     try:
         return playbooks.conventions(playbook, Path(team.workspace))
-    except NotFound as missing:
-        record(team, EventType.WARNING, missing.message, message=missing.message)
+    except Refusal as fault:
+        warn(team, f"{playbook.slug} goes on without its conventions. {fault.message}")
         return ""
 
 

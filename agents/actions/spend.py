@@ -1,6 +1,6 @@
 """Reserves each model call's worst case against the budget, and settles it afterwards."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import ROUND_UP, Decimal
 
 from django.db.models import Sum
@@ -11,8 +11,8 @@ from agents.actions.status import wait
 from agents.core.events import EventType
 from agents.core.prices import Price, Usage, price_of
 from agents.core.states import QuestionKind, QuestionStatus, Wait
-from agents.models import Member, ModelCall, Question, Team, preferences
-from agents.outbox import record
+from agents.models import Backoff, Member, ModelCall, Question, Team, preferences
+from agents.outbox import record, writing
 from agents.queries.members import current_task
 
 LONGEST_REPLY = 64_000
@@ -88,6 +88,13 @@ def settle(call: ModelCall, outcome: str, usage: Usage | None) -> None:
 def settle_abandoned(member: Member, outcome: str) -> None:
     for call in member.model_calls.filter(settled_at=None):
         settle(call, outcome, None)
+
+
+def share_backoff(model: str, until: datetime) -> None:
+    """Keep every member from calling the model before then."""
+    with writing():
+        Backoff.objects.get_or_create(model=model, defaults={"until": until})
+        Backoff.objects.filter(model=model, until__lt=until).update(until=until)
 
 
 def _rounded(money: Decimal) -> Decimal:

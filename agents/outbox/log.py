@@ -46,3 +46,7 @@ def publish(row: Folded, event_type: EventType, text: str, /, *, lane: str = "",
 def unsettle(team: Team) -> None:
     """Have the team settled before this action commits."""
     current_action().unsettled[team.pk] = team
+
+
+def warn(team: Team, text: str, *, lane: str = "") -> None:
+    record(team, EventType.WARNING, text, lane=lane, message=text)

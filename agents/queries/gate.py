@@ -1,6 +1,6 @@
 """Applies the server's, the team's and people's rules to a member's call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from django.db.models import Q
 
@@ -58,8 +58,7 @@ def judge(member: Member, folder: Folder, arguments: Arguments, *, proposed: Seq
     verdict = decide(policy_of(member.team), operation, folder.resolve)
     if verdict.outcome != "ask" or earlier_refusal(member.team, arguments):
         return verdict
-    granted = [rule for grant in grants_in(member.team) if grant.member_id in (None, member.pk) for rule in grant.rules]
-    return decide(policy_of(member.team, [*granted, *proposed]), operation, folder.resolve)
+    return decide(policy_of(member.team, [*_granted(member), *proposed]), operation, folder.resolve)
 
 
 def require_editor(member: Member) -> None:
@@ -72,6 +71,15 @@ def require_editor(member: Member) -> None:
         )
 
 
-def require_not_denied(verdict: Verdict) -> None:
-    if verdict.outcome == "deny":
-        raise Forbidden(f"{verdict.reason} Do not try to reach the same effect in another way.")
+def denial(verdict: Verdict) -> Forbidden:
+    return Forbidden(f"{verdict.reason} Do not try to reach the same effect in another way.")
+
+
+def readable_by(member: Member, folder: Folder) -> Callable[[str], bool]:
+    """Which of the files that a wide search meets it may show without asking."""
+    policy = policy_of(member.team, _granted(member))
+    return lambda path: decide(policy, Reading(path), folder.resolve).outcome == "allow"
+
+
+def _granted(member: Member) -> list[str]:
+    return [rule for grant in grants_in(member.team) if grant.member_id in (None, member.pk) for rule in grant.rules]

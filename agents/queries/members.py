@@ -2,9 +2,9 @@
 
 from agents.core.errors import InvalidArgument, NotFound
 from agents.core.roles import MODES, ROLES, Role
-from agents.core.states import IN_TURN, DeliveryStatus, MessageType, TaskStatus
+from agents.core.states import IN_TURN, DeliveryStatus, MessageType, TaskStatus, TeamStatus
 from agents.core.text import headline, storable
-from agents.models import CustomRole, Member, Task, Team
+from agents.models import CustomRole, Member, Task, Team, preferences
 from agents.models.server import Preferences
 
 
@@ -60,3 +60,8 @@ def has_open_plan(member: Member) -> bool:
 
 def has_waking_mail(member: Member) -> bool:
     return member.mail.filter(status=DeliveryStatus.QUEUED, wakes=True).exists()
+
+
+def is_held_still(team: Team) -> bool:
+    """By a pause or by the master switch."""
+    return team.status == TeamStatus.PAUSED or not preferences().swarms_enabled

@@ -116,10 +116,13 @@ def _start(folder: Folder, args: Bash, sandboxed: bool, variables: Mapping[str, 
         raise Unavailable("The sandbox does not work on this machine. Install bubblewrap, or use another mode.")
     if not folder.root.is_dir():
         raise Unavailable(f"The working folder {folder.root} is gone, so nothing was run.")
+    # The gate reads a command as bash does, and another shell would split some of them differently.
+    if not (bash := shutil.which("bash")):
+        raise Unavailable("bash is not installed on the server, so no command can run.")
     wrapper = sandbox.arguments(folder, network=args.network) if sandboxed else []
     try:
         return subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, "sh", *wrapper, shutil.which("bash") or "/bin/sh", "-c", "--", args.command],
+            ["/bin/sh", "-c", _WATCHDOG, "sh", *wrapper, bash, "-c", "--", args.command],
             cwd=folder.root,
             env=environment(folder, variables),
             stdin=subprocess.PIPE,

@@ -41,7 +41,7 @@ def merge_back(member: Worktree, team: Worktree, message: str, author: str) -> l
     relative to the working folder. Call it again once they are resolved.
     """
     commit(member, message, author)
-    _commit_shared_work(team)
+    commit_shared_work(team)
     git, theirs, ours = team.repository, member.tip(), team.tip()
     if unresolved := _holding_markers(member, team):
         restore(member)
@@ -72,7 +72,7 @@ def merge(worktree: Worktree, message: str, *, squash: bool = True) -> Worktree:
     """Merge the new work into the branch that the user has checked out, or raise Conflict. Store what it returns."""
     if not message.strip():
         raise InvalidArgument("The commit message is blank. Say what the work does.")
-    _commit_shared_work(worktree)
+    commit_shared_work(worktree)
     checkout, tip = _checkout(worktree), worktree.tip()
     head = checkout.require_commit("HEAD")
     preview, tree = _plan(worktree, checkout, head, tip)
@@ -93,7 +93,7 @@ def merge(worktree: Worktree, message: str, *, squash: bool = True) -> Worktree:
 
 def update_from_checkout(worktree: Worktree) -> Worktree:
     """Merge the user's branch into the team's, or raise Conflict. Store what it returns."""
-    _commit_shared_work(worktree)
+    commit_shared_work(worktree)
     checkout, tip = _checkout(worktree), worktree.tip()
     target, head = _target(checkout), checkout.require_commit("HEAD")
     if checkout.contains(worktree.base, head):
@@ -142,7 +142,7 @@ def _present_state(worktree: Worktree) -> Iterator[tuple[Git, str]]:
         yield worktree.repository, worktree.tip()
 
 
-def _commit_shared_work(team: Worktree) -> None:
+def commit_shared_work(team: Worktree) -> None:
     commit(team, "Keep the team's other changes", TEAM)
 
 

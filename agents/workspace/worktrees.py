@@ -168,6 +168,12 @@ def remove(worktree: Worktree) -> None:
     _delete(scratch)
 
 
+def discard(worktree: Worktree) -> None:
+    """Take back a worktree that nobody has used. Its branch goes too, unless there is work on it."""
+    remove(worktree)
+    worktree.repository.attempt("update-ref", "-d", worktree.ref, worktree.base)
+
+
 @_refusing_system_errors()
 def remove_orphan(path: Path) -> None:
     """Remove a worktree that nobody has a record of. A folder whose files cannot be committed is refused, and stays."""

@@ -1,0 +1,15 @@
+"""Celery's jobs. Each carries only an id, and finds out from the database whether there is anything to do."""
+
+from celery import shared_task
+
+from agents.runtime import git, runner
+
+
+@shared_task(name="agents.advance")
+def advance(member_id: int) -> None:
+    runner.advance(member_id)
+
+
+@shared_task(name="agents.git")
+def run_git_jobs(root_team_id: int) -> None:
+    git.run_jobs(root_team_id)

@@ -1,0 +1,103 @@
+"""Starts a member's conversations, and appends to them. Nothing in one is ever changed."""
+
+import json
+
+from agents.actions import mail
+from agents.actions.checkpoints import lost_its_conversation
+from agents.core.events import EventType
+from agents.core.states import CallStatus
+from agents.core.text import digest
+from agents.llm.calls import Json
+from agents.models import Conversation, Entry, Member, ToolCall
+from agents.outbox import record
+from agents.runtime import prompting
+from agents.runtime.git import ready_folder
+from agents.runtime.lease import Lease
+from agents.workspace import reading
+
+
+def open_conversation(member: Member) -> Conversation | None:
+    return member.conversations.filter(closed=False, entries__isnull=False).first()
+
+
+def start(lease: Lease) -> None:
+    """After the first, a conversation begins with what the database knows of the earlier ones."""
+    instructions = reading.instructions(ready_folder(lease.member))
+    playbooks = prompting.playbook_list(lease.member)
+    with lease.fenced() as member:
+        lost, earlier = lost_its_conversation(member), member.conversations.last()
+        for emptied in member.conversations.filter(closed=False):
+            emptied.change(closed=True)
+        system, tools = prompting.system_prompt(member, instructions, playbooks), prompting.tools_for(member)
+        conversation = member.conversations.create(
+            system=system,
+            tools=tools.definitions,
+            tools_digest=tools.digest,
+            uncounted_bytes=len(system.encode()) + tools.size,
+        )
+        blocks = _roster_news(member, conversation)
+        if earlier or lost:
+            blocks.append(prompting.recap(member, earlier.notes if earlier else ""))
+            _take_results(member)
+            event_type = EventType.RESPAWNED if lost else EventType.CONVERSATION_STARTED
+            record(member.team, event_type, "Began a new conversation", lane=member.name, name=member.name)
+        append(conversation, "user", blocks)
+
+
+def append(conversation: Conversation, role: str, content: list[Json]) -> Entry:
+    size = len(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
+    conversation.change(uncounted_bytes=conversation.uncounted_bytes + size)
+    return conversation.entries.create(role=role, content=content)
+
+
+def add_note(conversation: Conversation, template: str, **values: object) -> None:
+    append(conversation, "user", [prompting.note(template, **values)])
+
+
+def catch_up(member: Member, conversation: Conversation) -> None:
+    """Append the last reply's results, then either the member's news or a request for its hand-over notes."""
+    if conversation.closing:
+        return
+    blocks = [_result_block(call) for call in _take_results(member)]
+    if _is_spent(member, conversation, blocks):
+        conversation.change(closing=True)
+        blocks.append(prompting.note("hand_over"))
+    elif messages := mail.take_mail(member):
+        blocks += [*_roster_news(member, conversation), *(prompting.letter(one, member) for one in messages)]
+    if blocks:
+        append(conversation, "user", blocks)
+    elif _ends_with_final_reply(conversation):
+        add_note(conversation, "carry_on")
+
+
+def _take_results(member: Member) -> list[ToolCall]:
+    finished = list(member.calls.filter(reported=False))
+    for call in finished:
+        call.change(reported=True)
+    return finished
+
+
+def _result_block(call: ToolCall) -> Json:
+    block = {"type": "tool_result", "tool_use_id": call.tool_use_id, "content": call.result or "[No output.]"}
+    return block if call.status == CallStatus.DONE else {**block, "is_error": True}
+
+
+def _is_spent(member: Member, conversation: Conversation, results: list[Json]) -> bool:
+    """Near the context limit, or offering tools that an upgrade has changed. A new one always gets one step."""
+    tokens = conversation.likely_tokens + sum(len(block["content"]) for block in results) // 3
+    outdated = conversation.tools_digest != prompting.tools_for(member).digest
+    return conversation.counted_tokens > 0 and (outdated or tokens >= member.team.root.settings.context_limit)
+
+
+def _roster_news(member: Member, conversation: Conversation) -> list[Json]:
+    roster = prompting.roster(member)
+    if digest(roster) == conversation.roster_digest:
+        return []
+    conversation.change(roster_digest=digest(roster))
+    return [roster]
+
+
+def _ends_with_final_reply(conversation: Conversation) -> bool:
+    """The API takes no request that does, unless the model had only paused."""
+    role, outcome = conversation.entries.values_list("role", "model_call__outcome").last() or ("", "")
+    return role == "assistant" and outcome != "pause_turn"

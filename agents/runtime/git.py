@@ -1,0 +1,213 @@
+"""Makes worktrees ready, and carries out a team's stored git jobs. A file lock keeps those to one at a time."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from agents.actions import git_jobs, ledger, lifecycle, mail
+from agents.actions.guards import note_progress
+from agents.core.abort import Abort
+from agents.core.errors import Conflict, Refusal, Unavailable
+from agents.core.events import EventType
+from agents.core.states import IN_TURN, UNFINISHED, GitWork, Progress
+from agents.core.text import clip
+from agents.core.tools.team import TaskUpdate
+from agents.core.tools.workspace import Bash
+from agents.models import Checkout, GitJob, Member
+from agents.outbox import locked, record, unsettle, warn
+from agents.queries.folders import checkout_of, folder_in, git_lock_path, sandboxed, team_checkout, worktrees_dir
+from agents.runtime.lease import give_back_connection
+from agents.tools.board import apply_update
+from agents.workspace import commands, merging, worktrees
+from agents.workspace.folder import Folder
+from agents.workspace.worktrees import Worktree
+
+SETUP_SECONDS = 1800
+MOST_CONFLICTS = 3
+
+
+def ready_folder(member: Member) -> Folder:
+    """The member's folder, with every earlier commit and merge done. Refuses if it cannot be had."""
+    checkout = checkout_of(member)
+    if checkout and git_jobs.unfinished_jobs(member.team).exists():
+        run_jobs(checkout.team_id, wait=True)
+        checkout.refresh_from_db()
+    if checkout and not (checkout.ready and checkout.worktree and checkout.worktree.folder.is_dir()):
+        checkout = _make_ready(checkout)
+    folder = folder_in(member.team, checkout)
+    if not folder.root.is_dir():
+        raise Unavailable(f"The folder {folder.root} is gone. Put it back, then retry.")
+    return folder
+
+
+def planned_path(checkout: Checkout) -> Path:
+    return checkout.worktree.path if checkout.worktree else worktrees_dir() / f"{checkout.team.name}--{checkout.pk}"
+
+
+def _make_ready(checkout: Checkout) -> Checkout:
+    """A lock of its own keeps teammates waiting during a long setup, without holding up commits and merges."""
+    give_back_connection()
+    with FileLock(git_lock_path(checkout.team_id).with_name(f"setup-{checkout.pk}")):
+        with FileLock(git_lock_path(checkout.team_id)):
+            checkout.refresh_from_db()
+            if checkout.ready and checkout.worktree and checkout.worktree.folder.is_dir():
+                return checkout
+            worktree = checkout.worktree or _cut(checkout)
+            give_back_connection()
+            worktrees.restore(worktree)
+            with locked(checkout) as checkout:
+                checkout.change(worktree=worktree, ready=False)
+        if checkout.team.setup:
+            _set_up(checkout)
+        with locked(checkout) as checkout:
+            checkout.change(ready=True)
+    return checkout
+
+
+def _cut(checkout: Checkout) -> Worktree:
+    """A member's worktree, from the team's branch with all that is in the shared folder."""
+    team, shared = checkout.team, _team_worktree(checkout)
+    give_back_connection()
+    merging.commit_shared_work(shared)
+    path, branch = planned_path(checkout), checkout.wanted_branch
+    return worktrees.create(Path(team.workspace), path, branch, base=shared.ref, linked=not team.setup)
+
+
+def _team_worktree(checkout: Checkout) -> Worktree:
+    shared = team_checkout(checkout.team)
+    assert shared and shared.worktree
+    return shared.worktree
+
+
+def _set_up(checkout: Checkout) -> None:
+    """In the sandbox, since it may run files that agents wrote."""
+    team = checkout.team
+    give_back_connection()
+    outcome = commands.run(
+        folder_in(team, checkout),
+        Bash(command=team.setup, timeout=SETUP_SECONDS, network=True),
+        sandboxed=sandboxed(),
+        variables=team.settings.variables,
+        abort=Abort(),
+        on_output=lambda _: None,
+    )
+    if outcome.exit_code != 0:
+        raise Unavailable(f"The team's setup command failed:\n{clip(outcome.report(), 2_000)}")
+
+
+def run_jobs(root_team_id: int, *, wait: bool = False) -> None:
+    """Without `wait`, jobs are left to whoever is running them, who looks once more after letting go of the lock."""
+    queued = GitJob.objects.filter(team=root_team_id, status__in=UNFINISHED).select_related("checkout__team", "member")
+    while queued.exists():
+        give_back_connection()
+        try:
+            with FileLock(git_lock_path(root_team_id)).acquire(blocking=wait, poll_interval=0.01):
+                while job := queued.first():
+                    _run_job(job)
+        except Timeout:
+            return
+
+
+def _run_job(job: GitJob) -> None:
+    worktree = job.checkout.worktree
+    assert worktree
+    try:
+        if job.work == GitWork.MERGE_BACK:
+            _merge_back(job, worktree)
+        elif job.work == GitWork.REMOVE:
+            _remove(job, worktree)
+        else:
+            give_back_connection()
+            _done(job, worktrees.commit(worktree, job.message, _author(job), job.paths))
+    except Refusal as refusal:
+        _failed(job, refusal.message)
+    except OSError as error:
+        _failed(job, str(error))
+
+
+def _author(job: GitJob) -> str:
+    return job.member.name if job.member else merging.TEAM
+
+
+def _remove(job: GitJob, worktree: Worktree) -> None:
+    with locked(job.checkout) as checkout:
+        users = Member.objects.filter(team__in=checkout.team.family(), status__in=IN_TURN)
+        wanted_again = (users.filter(pk=checkout.member_id) if checkout.member_id else users).exists()
+        checkout.change(ready=checkout.ready and wanted_again)
+    if not wanted_again:
+        give_back_connection()
+        worktrees.remove(worktree)
+    _done(job, None)
+
+
+def _merge_back(job: GitJob, worktree: Worktree) -> None:
+    shared = _team_worktree(job.checkout)
+    give_back_connection()
+    sha = worktrees.commit(worktree, job.message, _author(job))
+    try:
+        conflicts = merging.merge_back(worktree, shared, job.message, _author(job))
+    except Conflict:  # a teammate wrote one of the files at that moment, and a second try commits it first
+        conflicts = merging.merge_back(worktree, shared, job.message, _author(job))
+    if conflicts:
+        _send_back(job, conflicts, shared.branch)
+        return
+    try:
+        with locked(job) as merged:
+            if (call := merged.call) and not call.finished:
+                ledger.answer(call, apply_update(call.member, TaskUpdate.parse(call.input)))
+            _done(merged, sha)
+    except Refusal as refusal:  # the work is merged, but the task can no longer be completed
+        with locked(job) as merged:
+            if merged.call:
+                ledger.refuse(merged.call, refusal)
+            _done(merged, sha)
+
+
+def _done(job: GitJob, sha: str | None) -> None:
+    with locked(job) as job:
+        job.change(status=Progress.DONE, result=sha or "")
+        team, lane = (job.member.team, job.member.name) if job.member else (job.team, "")
+        if sha:
+            record(team, EventType.COMMITTED, f"Committed {sha[:7]}: {job.message}", lane=lane, commit=sha)
+            note_progress(team)
+        _settle_everyone(job)
+
+
+def _send_back(job: GitJob, conflicts: list[str], branch: str) -> None:
+    """A conflict goes to the member whose work it is."""
+    problem = f"{job.checkout} conflicts with {branch} in {clip(', '.join(conflicts), 2_000)}"
+    advice = f"Your branch {problem}. Those files in your folder now hold conflict markers. Resolve them, keeping both sides' intent"
+    with locked(job) as job:
+        member = job.member
+        assert member
+        job.change(status=Progress.FAILED, result=problem)
+        warn(member.team, problem, lane=member.name)
+        latest = member.git_jobs.filter(work=GitWork.MERGE_BACK, call=None).reverse()[:MOST_CONFLICTS]
+        if job.call and not job.call.finished:
+            ledger.refuse(job.call, Conflict(f"{advice}, then complete the task again."))
+        elif not member.live:
+            mail.tell_parent(member, f"{member.name}'s work was not merged: {problem}. It stays on that branch.")
+        elif [one.status for one in latest] == [Progress.FAILED] * MOST_CONFLICTS:
+            lifecycle.fail(member, f"It did not resolve a conflict: {problem}. Its work stays on that branch.")
+        else:
+            mail.notify(member, f"{advice}, then report again.")
+        _settle_everyone(job)
+
+
+def _failed(job: GitJob, cause: str) -> None:
+    with suppress(Refusal), locked(job) as job:  # its team may have been deleted
+        job.change(status=Progress.FAILED, result=cause)
+        problem = f"Git could not {job.work.replace('-', ' ')} in {job.checkout}: {cause}"
+        warn(job.team, problem)
+        if job.call and not job.call.finished:
+            ledger.refuse(job.call, Unavailable(problem))
+        elif job.work == GitWork.MERGE_BACK and job.member and job.member.live:
+            lifecycle.fail(job.member, problem)
+        _settle_everyone(job)
+
+
+def _settle_everyone(job: GitJob) -> None:
+    """A join, or a team's being done, may have been waiting for this job."""
+    for team in job.team.family():
+        unsettle(team)

@@ -1,0 +1,157 @@
+"""All that Swarmweb says to a model. The words are in the templates under prompts/."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django.template import Context, Engine
+from pydantic.json_schema import GenerateJsonSchema
+
+from agents.core.states import OPEN_TASK, DeliveryStatus, MessageType
+from agents.core.text import as_json, clip, digest, storable
+from agents.formats.playbooks import Found
+from agents.llm.calls import Json
+from agents.models import Member, Message, ToolCall
+from agents.queries.members import all_roles, reachable
+from agents.queries.playbooks import playbooks_for
+from agents.tools.catalog import offered
+
+PROMPTS = Path(__file__).parent / "prompts"
+RECAP_CHARACTERS = 24_000
+
+_engine = Engine(dirs=[str(PROMPTS)], autoescape=False)
+_NOISE = ("title", "maxLength", "minLength", "maxItems", "maxProperties", "maximum")
+_OUR_TAGS = re.compile(r"<(?=\s*/?\s*(mail|swarmweb)\b)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Tools:
+    definitions: list[Json]
+    digest: str
+    size: int
+
+
+class _Compact(GenerateJsonSchema):
+    """Leaves out what only costs tokens. Limits are still checked, and named, when a call comes."""
+
+    def generate(self, *arguments: Any, **options: Any) -> Json:
+        schema: Json = json.loads(json.dumps(super().generate(*arguments, **options)), object_hook=self._trimmed)
+        return schema
+
+    def nullable_schema(self, schema: Any) -> Json:
+        return self.generate_inner(schema["schema"])
+
+    @staticmethod
+    def _trimmed(node: Json) -> Json:
+        if not ("$ref" in node or isinstance(node.get("type"), str)):  # not a schema, but names of properties
+            return node
+        return {key: value for key, value in node.items() if key not in _NOISE and (key != "default" or value)}
+
+
+def _render(template: str, **values: object) -> str:
+    return storable(_engine.get_template(f"{template}.md").render(Context(values, autoescape=False)).strip())
+
+
+def tools_for(member: Member) -> Tools:
+    return _tools(member.definition.edits, member.is_lead)
+
+
+@cache
+def _tools(edits: bool, is_lead: bool) -> Tools:
+    definitions = [
+        {
+            "name": name,
+            "description": _render(f"tools/{name}"),
+            "input_schema": schema.model_json_schema(schema_generator=_Compact),
+        }
+        for name, schema in offered(edits=edits, is_lead=is_lead).items()
+    ]
+    return Tools(definitions, digest(definitions), len(json.dumps(definitions)))
+
+
+def playbook_list(member: Member) -> list[Found]:
+    return playbooks_for(member.team.workspace) if member.is_lead else []
+
+
+def system_prompt(member: Member, instructions: dict[str, str], playbooks: list[Found]) -> str:
+    role = member.definition
+    return _render(
+        "system",
+        member=member,
+        team=member.team,
+        goal=clip(member.team.goal, 4_000),
+        role=role,
+        role_prompt=role.prompt or _render(f"roles/{role.name}"),
+        parent=member.parent and member.parent.name_in(member.team_id),
+        spawnable=[one for one in all_roles().values() if member.is_lead or one.name in role.may_spawn],
+        on_a_branch=bool(member.team.branch),
+        instructions=list(instructions.items()),
+        playbooks=playbooks,
+    )
+
+
+def _tagged(tag: str, attributes: str, body: str) -> Json:
+    """The body cannot close its tag or open another of ours, so nobody can write in another's name."""
+    return {"type": "text", "text": f"<{tag}{attributes}>\n{_OUR_TAGS.sub('&lt;', body)}\n</{tag}>"}
+
+
+def note(template: str, **values: object) -> Json:
+    return _tagged("swarmweb", "", _render(template, **values))
+
+
+def _sender(message: Message, reader: Member) -> str:
+    """A name means something only within its team."""
+    abroad = message.team_id != reader.team_id
+    return message.author.name_in(reader.team_id) if abroad and message.author else message.sender
+
+
+def letter(message: Message, reader: Member) -> Json:
+    request = f' request_id="{message.request_id}"' if message.request_id else ""
+    asks = message.type in (MessageType.SHUTDOWN_REQUEST, MessageType.PLAN_APPROVAL_REQUEST)
+    body = _render(message.type, message=message) if asks else message.text
+    return _tagged("mail", f' from="{_sender(message, reader)}" type="{message.type}"{request}', body)
+
+
+def roster(member: Member) -> Json:
+    team = member.team
+    others = [
+        {"name": one.name_in(team.pk), "role": one.role, "parent": one.parent and one.parent.name_in(team.pk)}
+        for one in reachable(team)
+        if one.live and one != member
+    ]
+    return note("roster", team=team, others=others)
+
+
+def recap(member: Member, notes: str) -> Json:
+    """Its tasks, the mail that it has read and the calls that it has made, with the oldest cut first."""
+    read = member.mail.filter(status=DeliveryStatus.DELIVERED).select_related("message")
+    letters = [
+        as_json(
+            {"from": _sender(copy.message, member), "type": copy.message.type, "text": clip(copy.message.text, 6_000)}
+        )
+        for copy in read
+    ]
+    calls = [_quoted(call) for call in member.calls.reverse()[:200]][::-1]
+    return note(
+        "recap",
+        notes=clip(notes, RECAP_CHARACTERS),
+        tasks=[as_json(task.state()) for task in member.tasks.filter(status__in=OPEN_TASK)],
+        board=clip("\n".join(_board_lines(member)), RECAP_CHARACTERS // 2),
+        letters=clip("\n".join(letters), RECAP_CHARACTERS),
+        calls=clip("\n".join(calls), RECAP_CHARACTERS),
+        last_words=clip(member.last_words, 4_000),
+    )
+
+
+def _board_lines(member: Member) -> list[str]:
+    tasks = member.team.tasks.select_related("owner")
+    return [f"{task} ({task.status}{f', {task.owner.name}' if task.owner else ''})" for task in tasks]
+
+
+def _quoted(call: ToolCall) -> str:
+    """A result that the member has yet to see gets more room."""
+    room = 300 if call.reported else 4_000
+    return as_json({"tool": call.tool, "input": clip(as_json(call.arguments), 400), "result": clip(call.result, room)})

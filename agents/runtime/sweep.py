@@ -1,0 +1,63 @@
+"""Nudges whatever is due. Because of it, a lost nudge or a dead worker costs only time."""
+
+import logging
+import time
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.actions import git_jobs, grants, requests
+from agents.core.errors import Refusal
+from agents.core.states import UNFINISHED, RequestStatus, TeamStatus
+from agents.models import Checkout, GitJob, Grant, Member, PermissionRequest, Team, preferences
+from agents.outbox import locked, nudge
+from agents.queries.folders import worktrees_dir
+from agents.runtime.git import planned_path
+from agents.workspace import worktrees
+
+logger = logging.getLogger(__name__)
+
+# A done team keeps its worktree, with its build caches, in case a person soon has more to ask.
+REST_BEFORE_REMOVAL = timedelta(hours=1)
+# A younger folder may belong to a team that is still being created.
+ORPHAN_SECONDS = 600
+
+
+def sweep() -> None:
+    now = timezone.now()
+    if preferences().swarms_enabled:
+        for member_id in due_members():
+            nudge("advance", member_id)
+        late = PermissionRequest.objects.filter(status=RequestStatus.PENDING, expires_at__lte=now)
+        for request in late.filter(team__status=TeamStatus.RUNNING):
+            requests.expire(request)
+    for team_id in set(GitJob.objects.filter(status__in=UNFINISHED).values_list("team", flat=True)):
+        nudge("git", team_id)
+    limited = Grant.objects.filter(Q(expires_at__lte=now) | Q(spend_limit__isnull=False), ended_at=None)
+    for grant in limited.exclude(team=None).select_related("team"):
+        if not grant.in_force:
+            grants.end_if_spent(grant)
+
+
+def due_members() -> list[int]:
+    now = timezone.now()
+    due = Member.objects.filter(Q(leased_until=None) | Q(leased_until__lt=now), due_at__lte=now)
+    return list(due.exclude(team__status=TeamStatus.PAUSED).order_by("due_at").values_list("pk", flat=True))
+
+
+def tidy_worktrees() -> None:
+    """Remove those of teams that have long been done, and those that no team knows. All their work is committed."""
+    busy_since = timezone.now() - REST_BEFORE_REMOVAL
+    resting = Team.objects.filter(done=True, checkouts__ready=True).exclude(members__status_at__gt=busy_since)
+    for team in set(resting):
+        with locked(team) as team:
+            git_jobs.retire(team.checkouts.all())
+    folders = list(worktrees_dir().iterdir()) if worktrees_dir().is_dir() else []
+    known = {planned_path(checkout) for checkout in Checkout.objects.select_related("team")} if folders else set()
+    for folder in set(folders) - known:
+        try:
+            if time.time() - folder.lstat().st_mtime > ORPHAN_SECONDS:
+                worktrees.remove_orphan(folder)
+        except (Refusal, OSError) as fault:
+            logger.warning("An orphaned worktree stays. %s", fault)

@@ -1,0 +1,197 @@
+"""One model call: what comes before it, and what each way of ending it leads to."""
+
+import random
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.utils import timezone
+
+from agents.actions import guards, lifecycle, spend, turns
+from agents.actions.questions import hold
+from agents.actions.status import set_status, wait
+from agents.core.errors import Unavailable
+from agents.core.events import EventType
+from agents.core.prices import Usage, price_of
+from agents.core.states import MemberStatus, Wait
+from agents.llm.calls import Endpoint, Failure, Json, Reply, Request
+from agents.models import Backoff, Conversation, Member, ModelCall, preferences
+from agents.outbox import after_commit, locked, record
+from agents.queries.key import NO_KEY, configured_endpoint
+from agents.queries.members import has_waking_mail, is_held_still, model_of
+from agents.runtime import calls, conversations
+from agents.runtime.lease import Lease, give_back_connection
+
+LONGEST_BACKOFF = 60
+LONGEST_RETRY_AFTER = 24 * 3600
+MOST_CUT_REPLIES = 3
+# Failures in a row before a member gives up. A stream that broke is paid for, so it gets the fewest.
+MOST_THROTTLED, MOST_UNREACHED, MOST_BROKEN = 60, 10, 5
+
+_WHOLE = ("tool_use", "end_turn", "stop_sequence", "pause_turn")
+
+
+@dataclass
+class History:
+    """A runner's copy of the conversation, which saves reading all of it at every step."""
+
+    conversation_id: int = 0
+    last_entry_id: int = 0
+    messages: list[Json] = field(default_factory=list)
+
+    def of(self, conversation: Conversation) -> list[Json]:
+        if conversation.pk != self.conversation_id:
+            self.conversation_id, self.last_entry_id, self.messages = conversation.pk, 0, []
+        for entry in conversation.entries.filter(pk__gt=self.last_entry_id):
+            self.messages.append({"role": entry.role, "content": entry.content})
+            self.last_entry_id = entry.pk
+        return self.messages
+
+
+def think(lease: Lease, history: History) -> None:
+    from agents.llm import client  # slow to import, so not at start-up
+
+    endpoint = _endpoint(lease.member)
+    with lease.fenced() as member:
+        conversation = conversations.open_conversation(member)
+        if not conversation or not (paid := _begin(member, conversation)):
+            return
+    request = Request(paid.model, conversation.system, conversation.tools, history.of(conversation), paid.max_tokens)
+    give_back_connection()
+    with lease.feed.streaming("model") as show:
+        outcome = client.call(endpoint, request, lease.abort, show)
+    screened = _screen(lease, outcome) if isinstance(outcome, Reply) and not conversation.closing else []
+    with lease.fenced() as member, locked(paid) as paid:
+        conversation = member.conversations.get(pk=conversation.pk)
+        if isinstance(outcome, Failure):
+            spend.settle(paid, outcome.message, None if outcome.opened else Usage())
+            _after_failure(member, conversation, paid, outcome)
+        else:
+            spend.settle(paid, str(outcome.stop_reason), outcome.usage)
+            _after_reply(member, conversation, paid, outcome, screened)
+
+
+def _endpoint(member: Member) -> Endpoint:
+    if member.team.demo:
+        from agents.demo.model import demo_endpoint
+
+        return demo_endpoint()
+    if endpoint := configured_endpoint():
+        return endpoint
+    raise Unavailable(NO_KEY)
+
+
+def _begin(member: Member, conversation: Conversation) -> ModelCall | None:
+    """Limits are checked before anything is spent. If there is no call, the member has been left waiting."""
+    if is_held_still(member.team):
+        return None
+    guards.check_repeats(member)
+    if has_waking_mail(member):
+        guards.check_for_ring(member)
+    if member.held_by:
+        hold(member, member.held_by)
+        return None
+    server = preferences()
+    model = model_of(member, server)
+    if not member.team.demo and (backoff := Backoff.objects.filter(model=model, until__gt=timezone.now()).first()):
+        wait(member, Wait.RATE_LIMIT, detail=member.detail, until=backoff.until)
+        return None
+    conversations.catch_up(member, conversation)
+    if paid := spend.reserve(member, model, price_of(model, server.price_table), conversation.most_tokens):
+        set_status(member, MemberStatus.ACTIVE)
+    return paid
+
+
+def _blocks(reply: Reply, kind: str) -> list[Json]:
+    return [block for block in reply.content if block.get("type") == kind]
+
+
+def _words(reply: Reply, kind: str = "text") -> str:
+    return "\n\n".join(block.get(kind) or "" for block in _blocks(reply, kind)).strip()
+
+
+def _screen(lease: Lease, reply: Reply) -> list[calls.Screened]:
+    blocks = _blocks(reply, "tool_use")
+    if reply.stop_reason != "tool_use":
+        refusal = Unavailable(f"Not run, because the reply ended with {reply.stop_reason}. Call it again if needed.")
+        return [calls.Screened(block, refusal=refusal) for block in blocks]
+    member = Member.objects.select_related("team").filter(pk=lease.member.pk).first()
+    return calls.screen(member, blocks) if member else []
+
+
+def _after_reply(
+    member: Member, conversation: Conversation, paid: ModelCall, reply: Reply, screened: list[calls.Screened]
+) -> None:
+    ids = [item.block["id"] for item in screened]
+    if conversation.closing:
+        conversation.change(notes=_words(reply), closed=True)
+    elif reply.stop_reason in _WHOLE and len(set(ids)) == len(ids):
+        _keep(member, conversation, paid, reply, screened)
+    elif reply.stop_reason == "max_tokens":
+        _after_cut_reply(member, conversation, paid)
+    elif reply.stop_reason == "model_context_window_exceeded":
+        _start_afresh(member, conversation, f"The conversation is too long for {paid.model}.")
+    elif reply.stop_reason in (*_WHOLE, "schema_enforcement_failed", None):
+        _retry(member, Failure("transient", f"The model's reply was unusable ({reply.stop_reason})."), MOST_BROKEN)
+    elif reply.stop_reason == "refusal":
+        lifecycle.fail(member, f"The model declined to go on (refusal). {reply.detail}".strip())
+    else:
+        lifecycle.fail(member, f"The model stopped for a reason that Swarmweb does not know: {reply.stop_reason}.")
+
+
+def _keep(
+    member: Member, conversation: Conversation, paid: ModelCall, reply: Reply, screened: list[calls.Screened]
+) -> None:
+    member.change(failures=0, cut_replies=0)
+    # The API refuses an empty message, and one that is only thinking has nothing for later steps to build on.
+    if any(block.get("type") not in ("thinking", "redacted_thinking") for block in reply.content):
+        entry = conversations.append(conversation, "assistant", reply.content)
+        paid.change(reply=entry)
+        conversation.change(counted_tokens=max(1, reply.usage.prompt + reply.usage.output), uncounted_bytes=0)
+        calls.enter(member, entry, screened, _words(reply) or _words(reply, "thinking"))
+    goes_on = reply.stop_reason == "pause_turn" or (reply.stop_reason == "tool_use" and screened)
+    if not goes_on:
+        turns.end_turn(member, _words(reply))
+
+
+def _after_cut_reply(member: Member, conversation: Conversation, paid: ModelCall) -> None:
+    """A cut call can parse as a plausible partial one, so nothing of the reply is kept."""
+    if member.cut_replies >= MOST_CUT_REPLIES:
+        lifecycle.fail(member, f"Its replies keep being cut off, last at {paid.max_tokens:,} tokens (max_tokens).")
+        return
+    member.change(cut_replies=member.cut_replies + 1)
+    conversations.add_note(conversation, "cut_reply", max_tokens=paid.max_tokens)
+
+
+def _after_failure(member: Member, conversation: Conversation, paid: ModelCall, failure: Failure) -> None:
+    if failure.kind == "throttled":
+        _retry(member, failure, MOST_THROTTLED)
+        if (until := member.due_at) and member.in_turn:
+            after_commit(lambda: spend.share_backoff(paid.model, until))
+    elif failure.kind == "transient":
+        _retry(member, failure, MOST_BROKEN if failure.opened else MOST_UNREACHED)
+    elif failure.kind == "fatal":
+        lifecycle.fail(member, failure.message)
+    else:
+        if failure.kind == "bad_history" and conversation.counted_tokens:
+            record(member.team, EventType.RESPAWNED, failure.message, lane=member.name, name=member.name)
+        _start_afresh(member, conversation, failure.message)
+
+
+def _start_afresh(member: Member, conversation: Conversation, cause: str) -> None:
+    """If a conversation fails like this before its first reply, and so did the one before, more will not help."""
+    conversation.change(closed=True)
+    member.change(failures=1 if conversation.counted_tokens else member.failures + 1)
+    if member.failures > 1:
+        lifecycle.fail(member, cause)
+
+
+def _retry(member: Member, failure: Failure, most: int) -> None:
+    member.change(failures=member.failures + 1)
+    if member.failures >= most:
+        lifecycle.fail(member, f"{failure.message} It was tried {most} times.")
+        return
+    seconds = min(2 ** (member.failures - 1), LONGEST_BACKOFF) * random.uniform(0.75, 1)
+    if failure.retry_after is not None:
+        seconds = min(failure.retry_after, LONGEST_RETRY_AFTER)
+    reason = Wait.RATE_LIMIT if failure.kind == "throttled" else Wait.RETRY
+    wait(member, reason, detail=failure.message, until=timezone.now() + timedelta(seconds=seconds))
