@@ -1,3 +1,11 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from dashboard.views.health import healthz
+
+# `team` is last, because /teams/{team}/{tab} would also match the other areas' routes under a team.
+AREAS = ("home", "accounts", "inbox", "settings", "tabs", "team")
+
+urlpatterns = [
+    path("healthz", healthz),
+    *(path("", include(f"dashboard.views.{area}.urls")) for area in AREAS),
+]

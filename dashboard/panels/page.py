@@ -1,0 +1,91 @@
+"""Who is looking at which address: all that a panel may depend on, beside the database."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from django.http import HttpRequest
+
+from agents.core.errors import InvalidArgument
+from agents.core.states import Right
+from agents.core.text import headline, storable
+from agents.models import Member, Team
+from agents.queries.people import Person
+from agents.queries.sentences import Sentence, team_sentences
+from dashboard import access
+
+MAX_NUMBER = 2**31 - 1
+
+
+@dataclass
+class Page:
+    """It lives for one rendering, so what it caches is shared by the panels and never stale."""
+
+    person: Person
+    path: str
+    query: dict[str, str] = field(default_factory=dict)
+    route: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.query = {name: storable(value) for name, value in self.query.items() if value}
+
+    @classmethod
+    def of(cls, request: HttpRequest) -> "Page":
+        route = request.resolver_match.kwargs if request.resolver_match else {}
+        return cls(access.person_of(request), request.path, request.GET.dict(), route)
+
+    def link(self, path: str = "", /, **changes: Any) -> str:
+        """This address with some parameters changed, which go last. None or an empty value removes one."""
+        kept = {name: value for name, value in self.query.items() if name not in changes}
+        query = urlencode(kept | {name: value for name, value in changes.items() if value not in (None, "")})
+        return quote(path or self.path) + (f"?{query}" if query else "")
+
+    def number(self, name: str) -> int | None:
+        value = self.query.get(name)
+        if value is None:
+            return None
+        if not (value.isdecimal() and len(value) <= 10 and int(value) <= MAX_NUMBER):
+            raise InvalidArgument(f"{name}: the address has {headline(value)!r} where a whole number belongs.")
+        return int(value)
+
+    @cached_property
+    def teams(self) -> list[Team]:
+        """All that the person can see."""
+        return list(self.person.teams())
+
+    @cached_property
+    def sentences(self) -> dict[int, Sentence]:
+        return team_sentences(self.teams)
+
+    @cached_property
+    def pending(self) -> int:
+        return sum(self.sentences[team.pk].pending for team in self.teams if not team.parent_id)
+
+    # The rest is for addresses that name a team.
+
+    @cached_property
+    def team(self) -> Team:
+        return access.get_team(self.person, self.route["team"])
+
+    @cached_property
+    def members(self) -> list[Member]:
+        return list(self.team.members.defer("prompt", "last_words"))
+
+    @cached_property
+    def at(self) -> int | None:
+        """The event that a replay shows, or None for the present."""
+        seq = self.number("at")
+        return None if seq is None else max(1, min(seq, self.team.last_seq))
+
+    @cached_property
+    def right(self) -> Right:
+        return self.person.right_in(self.team) or Right.VIEWER
+
+    @property
+    def may_approve(self) -> bool:
+        return self.right >= Right.APPROVER
+
+    @property
+    def is_owner(self) -> bool:
+        return self.right >= Right.OWNER

@@ -1,0 +1,1 @@
+"""The only place where HTML is marked safe. Each function takes untrusted text."""

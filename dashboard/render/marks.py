@@ -1,0 +1,49 @@
+"""The small pieces that every page uses: icons, badges, states and times."""
+
+from datetime import datetime
+from functools import lru_cache
+
+from django.templatetags.static import static
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from agents.models.base import timestamp
+
+# States of members, tasks and teams that share an icon with another.
+_STATE_ICONS = {"done": "completed", "in_progress": "in-progress"}
+
+
+@lru_cache(maxsize=256)
+def icon(name: str) -> SafeString:
+    sprite = static("vendor/lucide-1.94.0/icons.svg")
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', sprite, name)
+
+
+def badge(name: str, icon_name: str, color: str) -> SafeString:
+    return format_html('<span class="badge color-{}">{}<span>{}</span></span>', color, icon(icon_name), name)
+
+
+def avatar(icon_name: str, color: str) -> SafeString:
+    return format_html('<span class="avatar color-{}">{}</span>', color, icon(icon_name))
+
+
+def state(name: str, words: str | None = None) -> SafeString:
+    """With empty `words` only the shape shows, and the word is left for screen readers."""
+    shape, word = icon(_STATE_ICONS.get(name, name)), name.replace("_", " ").capitalize()
+    if words == "":
+        return format_html('<span class="state state-{}" role="img" aria-label="{}">{}</span>', name, word, shape)
+    return format_html('<span class="state state-{}">{}{}</span>', name, shape, words or word)
+
+
+def moment(at: datetime | str, style: str) -> SafeString:
+    """The browser writes the text, in its own time zone. So a panel's HTML does not change as time passes."""
+    return format_html('<time datetime="{}" data-as="{}"></time>', at if isinstance(at, str) else timestamp(at), style)
+
+
+def region(panel_id: str, body: str) -> SafeString:
+    return format_html('<div id="{}" class="panel">{}</div>', panel_id, body)
+
+
+def out_of_band(panel_html: str) -> str:
+    """A region as htmx wants it from a socket."""
+    return panel_html.replace("<div", '<div hx-swap-oob="morph"', 1)

@@ -1,0 +1,25 @@
+"""Text in which nothing can hide: control and direction-changing characters are spelled out."""
+
+import re
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+
+# Tab and line feed stay, and so do the joiners that emoji and several scripts need.
+_HIDDEN = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ufff9-\ufffb"
+    r"\U000e0000-\U000e007f]"
+)
+
+
+def spelled_out(text: str) -> str:
+    """Still plain text, for an attribute or a text node."""
+    return _HIDDEN.sub(_code_point, text)
+
+
+def visible(text: str) -> SafeString:
+    return mark_safe(_HIDDEN.sub(lambda found: f'<span class="control">{_code_point(found)}</span>', escape(text)))
+
+
+def _code_point(found: re.Match[str]) -> str:
+    return f"‹U+{ord(found[0]):04X}›"  # noqa: RUF001

@@ -1,0 +1,104 @@
+"""What templates may call: `{% load ui %}`."""
+
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django import template
+from django.template import Context
+from django.utils.safestring import SafeString
+
+from agents.core.text import counted, headline
+from agents.models import Member
+from agents.models.base import State
+from dashboard.render import marks
+from dashboard.render.diff import diff_html
+from dashboard.render.markdown import markdown
+from dashboard.render.text import spelled_out, visible
+
+register = template.Library()
+
+register.simple_tag(marks.icon)
+register.simple_tag(marks.state)
+register.filter("markdown", markdown)
+register.filter("diff", diff_html)
+register.filter(counted)
+register.filter(headline)
+register.filter("visible", lambda value: visible(str(value)))
+register.filter("spelled_out", lambda value: spelled_out(str(value)))
+
+_TOOL_ICONS = {
+    "read_file": "file",
+    "glob": "search",
+    "grep": "search",
+    "git_diff": "diff",
+    "git_log": "history",
+    "write_file": "edit",
+    "edit_file": "edit",
+    "bash": "terminal",
+}
+
+
+@register.simple_tag(takes_context=True)
+def panel(context: Context, panel_id: str) -> SafeString:
+    html: SafeString = (context.get("panels") or context["shell"].panels)[panel_id]
+    return html
+
+
+@register.simple_tag(takes_context=True)
+def here(context: Context, **changes: Any) -> str:
+    """This page's address with some parameters changed. None or an empty value removes one."""
+    address: str = context["page"].link(**changes)
+    return address
+
+
+@register.simple_tag
+def badge(member: Member | State | str) -> SafeString:
+    """Of a member, a member's public state, or a bare name such as `human`."""
+    return marks.badge(*_looks(member))
+
+
+@register.simple_tag
+def avatar(member: Member | State | str) -> SafeString:
+    return marks.avatar(*_looks(member)[1:])
+
+
+def _looks(member: Member | State | str) -> tuple[str, str, str]:
+    if isinstance(member, Member):
+        return member.name, member.icon, member.color
+    if isinstance(member, str):
+        name, icon = {"human": ("You", "person"), "system": ("Swarmweb", "logo")}.get(member, (member, "users"))
+        return name, icon, "plain"
+    return member["name"], member["icon"], member["color"]
+
+
+@register.filter
+def tool_icon(tool: str) -> str:
+    return _TOOL_ICONS.get(tool, "tool")
+
+
+@register.simple_tag
+def time(at: datetime | str | None, style: str = "clock") -> str:
+    """`style` is `clock` (14:09:12), `minute` (14:09), `date` (3 May, 14:09) or `age` (2m 12s, and counting)."""
+    return marks.moment(at, style) if at else ""
+
+
+@register.filter
+def money(amount: Decimal | float) -> str:
+    """Spending that would round to nothing still shows."""
+    return f"${amount:.4f}" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+@register.filter
+def duration(length: timedelta | float) -> str:
+    minutes, seconds = divmod(int(length.total_seconds() if isinstance(length, timedelta) else length), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days or hours:
+        return f"{days}d {hours}h" if days else f"{hours}h {minutes}m"
+    return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
+
+
+@register.filter
+def thousands(number: int) -> str:
+    return f"{number:,}"

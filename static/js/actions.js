@@ -1,0 +1,39 @@
+// What follows an htmx request: a refusal is shown and keeps what was typed, and a success tidies up.
+import { refresh } from "./socket.js";
+import { toast } from "./toasts.js";
+
+function reasonFor(xhr) {
+  if (!xhr.status) return "Swarmweb cannot be reached. What you typed is still here.";
+  const type = xhr.getResponseHeader("Content-Type") ?? "";
+  if (type.startsWith("text/plain")) return xhr.responseText;
+  if (type.startsWith("application/json")) return JSON.parse(xhr.responseText).message;
+  if (xhr.status === 403) return "This page is out of date. Reload it and try again.";
+  return `Swarmweb could not do that (HTTP ${xhr.status}). The server's log says why.`;
+}
+
+function refuse(place, message) {
+  if (place?.isConnected && place.parentElement.checkVisibility()) place.textContent = message;
+  else toast(message, { bad: true });
+}
+
+function tidy(element, form) {
+  if (form?.hasAttribute("data-reset")) form.reset();
+  element.closest("dialog")?.close();
+  element.closest("details.menu")?.removeAttribute("open");
+  refresh();
+}
+
+// The request itself is listened to, since the socket may remove its element before the answer comes.
+document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfig } }) => {
+  const form = elt.closest("form");
+  const place = form?.querySelector("[data-refusal]");
+  place?.replaceChildren();
+  xhr.addEventListener("error", () => refuse(place, reasonFor(xhr)));
+  xhr.addEventListener("load", () => {
+    if (xhr.status >= 400) return refuse(place, reasonFor(xhr));
+    if (new URL(xhr.responseURL).pathname === "/sign-in") return refuse(place, "You are signed out. Sign in again.");
+    const trigger = JSON.parse(xhr.getResponseHeader("HX-Trigger") ?? "{}");
+    if (trigger.toast && !elt.isConnected) toast(trigger.toast.message);
+    if (requestConfig.verb !== "get" && !xhr.getResponseHeader("HX-Redirect")) tidy(elt, form);
+  });
+});

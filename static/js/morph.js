@@ -1,0 +1,45 @@
+// The swap style "morph". It changes only what differs, and leaves alone what the person has done.
+import { writeStreams } from "./streams.js";
+import { writeTimes } from "./time.js";
+
+function isEdited(element) {
+  if (element.matches("option")) {
+    const options = [...element.closest("select, datalist").querySelectorAll("option")];
+    const initial = options.find((option) => option.defaultSelected) ?? options[0];
+    return !initial.selected;
+  }
+  if (element.matches("[type=checkbox], [type=radio]")) return element.checked !== element.defaultChecked;
+  return element.matches("input, textarea") && element.value !== element.defaultValue;
+}
+
+function beforeAttributeUpdated(name, element) {
+  if (name === "open" || name.startsWith("data-ui-")) return false;
+  return !(["value", "checked", "selected"].includes(name) && isEdited(element));
+}
+
+// Most of a panel is as it was, and comparing is far quicker than morphing.
+const beforeNodeMorphed = (old, next) => !(old.hasAttribute?.("data-keep") || old.isEqualNode(next));
+
+export function morph(target, next) {
+  writeTimes(next);
+  writeStreams(next);
+  const announce = (name) => target.dispatchEvent(new CustomEvent(name, { bubbles: true, cancelable: true, detail: { next } }));
+  if (!announce("panel:updating")) return;
+  Idiomorph.morph(target, next, { callbacks: { beforeAttributeUpdated, beforeNodeMorphed } });
+  htmx.process(target);
+  announce("panel:updated");
+}
+
+htmx.defineExtension("morph", {
+  isInlineSwap: (style) => style === "morph",
+  handleSwap(style, target, fragment) {
+    if (style !== "morph") return false;
+    const next = fragment.firstElementChild;
+    next.removeAttribute("hx-swap-oob");
+    morph(target, next);
+    return [];
+  },
+});
+
+// What htmx swaps in by its own styles needs its times too.
+document.addEventListener("htmx:load", ({ target }) => writeTimes(target));

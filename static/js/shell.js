@@ -1,0 +1,6 @@
+// What every page needs. Each module sets itself up when it is imported.
+import "./actions.js";
+import "./morph.js";
+import "./navigation.js";
+import "./socket.js";
+import "./widgets.js";

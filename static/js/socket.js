@@ -1,0 +1,84 @@
+// Tells the server which address this tab shows, and notices when the connection is gone.
+// <html data-connection> is "live" once the page shows its address, "busy" until then, and "lost" without a socket.
+import { forgetStreams, receiveStream } from "./streams.js";
+
+const FAILED = 4500;
+const REFUSED = 4403;
+const SILENCE_MS = 40_000; // The server speaks at least every 15 seconds.
+
+const root = document.documentElement;
+let socket;
+let watchdog;
+
+const address = () => ({
+  path: location.pathname,
+  query: location.search.slice(1),
+  panels: document.body.hasAttribute("data-panels"),
+});
+
+export const isLost = () => root.dataset.connection === "lost";
+
+export function refresh() {
+  if (socket?.readyState !== WebSocket.OPEN) return;
+  if (!isLost()) root.dataset.connection = "busy";
+  socket.send(JSON.stringify(address()));
+}
+
+function lose() {
+  clearTimeout(watchdog);
+  root.dataset.connection = "lost";
+  forgetStreams();
+}
+
+// A dead connection can take minutes to close, so it is told to htmx as closed, and htmx opens another.
+function abandon() {
+  if (socket?.readyState !== WebSocket.OPEN) return;
+  const { onclose } = socket;
+  socket.onclose = null;
+  socket.close();
+  onclose({ code: 1006 });
+}
+
+function receive({ shown, stream }) {
+  if (stream) return receiveStream(stream);
+  if (JSON.stringify(shown) !== JSON.stringify(address())) return;
+  root.dataset.connection = "live";
+  document.dispatchEvent(new CustomEvent("page:shown"));
+}
+
+// A refused handshake looks like a server that is down, unless we ask.
+async function reloadIfSignedOut() {
+  const answer = await fetch(location.href, { method: "HEAD", redirect: "manual" }).catch(() => null);
+  if (answer?.type === "opaqueredirect") location.reload();
+}
+
+htmx.config.wsReconnectDelay = (tries) => Math.min(5000, 250 * 2 ** tries);
+
+document.addEventListener("htmx:wsOpen", ({ detail }) => {
+  socket = detail.event.target;
+  refresh();
+});
+
+document.addEventListener("htmx:wsClose", ({ detail }) => {
+  const { code } = detail.event;
+  if (code === REFUSED) return location.reload();
+  lose();
+  if (code === FAILED || code === 1000 || code === 1001) setTimeout(detail.socketWrapper.reconnect, 3000);
+});
+
+document.addEventListener("htmx:wsBeforeMessage", (event) => {
+  clearTimeout(watchdog);
+  watchdog = setTimeout(abandon, SILENCE_MS);
+  if (!event.detail.message.startsWith("{")) return;
+  event.preventDefault();
+  receive(JSON.parse(event.detail.message));
+});
+
+document.addEventListener("panel:updated", ({ target }) => {
+  if (target.id !== "rail") return;
+  const pending = Number(target.querySelector("[data-pending]").dataset.pending);
+  document.title = document.title.replace(/^(\(\d+\) )?/, pending ? `(${pending}) ` : "");
+});
+
+addEventListener("offline", abandon);
+addEventListener("focus", () => isLost() && reloadIfSignedOut());

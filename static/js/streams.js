@@ -1,0 +1,21 @@
+// Text that is still arriving. It is never stored, so it lives here and is copied into [data-stream] elements.
+
+const texts = new Map();
+
+export function writeStreams(root) {
+  for (const element of root.querySelectorAll("[data-stream]")) {
+    const text = texts.get(`${element.dataset.stream} ${element.dataset.source}`) ?? "";
+    if (element.textContent !== text) element.textContent = text;
+  }
+}
+
+export function receiveStream({ member, source, text }) {
+  texts.set(`${member} ${source}`, text);
+  writeStreams(document);
+  document.dispatchEvent(new CustomEvent("stream:updated", { detail: { member, source } }));
+}
+
+export function forgetStreams() {
+  texts.clear();
+  writeStreams(document);
+}
