@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from dashboard.views.accounts import sign_in
+
+urlpatterns = [
+    path("sign-in/<secret>", sign_in.by_link),
+]

@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from dashboard.views.home import teams
+
+urlpatterns = [
+    path("", teams.teams_page, name="home"),
+]
