@@ -177,7 +177,7 @@ def _done(job: GitJob, sha: str | None) -> None:
 def _send_back(job: GitJob, conflicts: list[str], branch: str) -> None:
     """A conflict goes to the member whose work it is."""
     problem = f"{job.checkout} conflicts with {branch} in {clip(', '.join(conflicts), 2_000)}"
-    advice = f"Your branch {problem}. Those files in your folder now hold conflict markers. Resolve them, keeping both sides' intent"
+    advice = f"Your branch {problem}. Those files now hold conflict markers. Resolve them, keeping both sides' intent"
     with locked(job) as job:
         member = job.member
         assert member

@@ -1,0 +1,64 @@
+"""The lead's part: it lays out the work, asks the person one question, and sums up."""
+
+from agents.demo.parts import Part, do, until
+from agents.demo.teammates import FIND, FIX, FIX_REFUNDS, REVIEW, RUN_SUITE, WRITE_TESTS
+from agents.llm.scripted import Call, Prompt, call, say
+
+_TEAMMATES = [
+    {"name": "scout", "role": "researcher"},
+    {"name": "coder", "role": "senior-engineer", "worktree": "auto"},
+    {"name": "tester", "role": "tester"},
+    {"name": "reviewer", "role": "reviewer"},
+]
+_YES, _NO = "Fix refunds too", "Leave refunds alone"
+
+
+def lead(prompt: Prompt) -> Part[None]:
+    [cause] = yield from _add_tasks("First we need the cause.", _task(FIND, "researcher", [], "high"))
+    work = yield from _add_tasks(
+        "Once it is known, the tests and the fix can be written side by side.",
+        _task(WRITE_TESTS, "tester", [cause]),
+        _task(FIX, "senior-engineer", [cause], "critical"),
+    )
+    yield from do(
+        "Four teammates will do. The coder gets a worktree of its own, so the new tests meet the old code first.",
+        call("swarm_set_context", key="test_command", value="python3 -m unittest"),
+        call("spawn_agents", agents=_TEAMMATES),
+    )
+    prompt = yield say("The scout is looking for the cause. The tester and the coder start as soon as it is known.")
+    yield from until(prompt, r'<mail from="scout" type="idle_notification">')
+    if (yield from _wants_refunds_fixed()):
+        work += yield from _add_tasks("Then refunds are part of this.", _task(FIX_REFUNDS, "senior-engineer", work[1:]))
+    [suite] = yield from _add_tasks("The whole suite must run on the result.", _task(RUN_SUITE, "tester", work))
+    [review] = yield from _add_tasks("And last, a review.", _task(REVIEW, "reviewer", [suite], "low"))
+    prompt = yield say("The rest is on the board. I will sum up after the review.")
+    yield from until(prompt, r'<mail from="reviewer" type="idle_notification">')
+    yield from _sum_up([cause, *work, suite, review])
+
+
+def _task(subject: str, role: str, blocked_by: list[int], priority: str = "medium") -> Call:
+    return call("task_create", subject=subject, priority=priority, blocked_by=blocked_by, metadata={"role": role})
+
+
+def _add_tasks(text: str, *tasks: Call) -> Part[list[int]]:
+    return [result.json["id"] for result in (yield from do(text, *tasks))]
+
+
+def _wants_refunds_fixed() -> Part[bool]:
+    question = "cart/refunds.py has its own copy of the bug, so refunds are a cent short too. Fix it in this change?"
+    [asked] = yield from do(
+        "Refunds go beyond what I was asked, so that is for a person to decide.",
+        call("swarm_ask_user", header="Refunds", question=question, options=[_YES, _NO]),
+    )
+    return not asked.is_error and asked.json["answer"].lower().startswith(("fix", "y"))
+
+
+def _sum_up(tasks: list[int]) -> Part[None]:
+    yield from do(
+        "One round of the group, before I sum up.",
+        call("swarm_start_chat", topic="What should be known before this is merged?", max_turns=2),
+        call("swarm_next_turn", turns=3),
+    )
+    board = yield from do("", *(call("task_get", task_id=task) for task in tasks))
+    lines = [f"- **{task.json['subject']}** ({task.json['status']}): {task.json['result']}" for task in board]
+    yield say("\n".join(["The work is over. Read it under Changes, and merge it from there.\n", *lines]))

@@ -1,0 +1,73 @@
+"""The demo's model. It keeps no state: each answer comes from playing a part through the conversation so far.
+
+So the demo survives a restart, and runs on any worker.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+from agents.demo import lead, teammates
+from agents.demo.parts import SILENCE, Part
+from agents.llm.calls import Endpoint
+from agents.llm.scripted import Answer, Prompt, ScriptedServer, call, say, use
+
+# Slow enough to follow by eye.
+DELAY_SECONDS, PACE_SECONDS = 0.3, 0.02
+
+_PARTS: dict[str, Callable[[Prompt], Part[None]]] = {
+    "lead": lead.lead,
+    "scout": teammates.scout,
+    "coder": teammates.coder,
+    "tester": teammates.tester,
+    "reviewer": teammates.reviewer,
+}
+_IN_THE_CHAT = {
+    "scout": "Orders that were already charged a cent short stay as they are. Someone should count them.",
+    "coder": "The signature of `to_cents` is the same, so no caller has to change.",
+}
+_ONLY_A_SCRIPT = "My replies in this demo are scripted, so I cannot act on that. In a team with an API key, I would."
+
+
+@cache
+def demo_endpoint() -> Endpoint:
+    server = ScriptedServer(_paced, record=False).start()
+    return Endpoint(server.api_key, server.url)
+
+
+def _paced(prompt: Prompt) -> Answer:
+    return replace(respond(prompt), delay=DELAY_SECONDS, pace=PACE_SECONDS)
+
+
+def respond(prompt: Prompt) -> Answer:
+    if aside := _aside(prompt):
+        return aside
+    answer = _play(prompt)
+    spoken_to = '<mail from="human"' in prompt.news or (prompt.member not in _PARTS and "<mail" in prompt.news)
+    return say(_ONLY_A_SCRIPT) if answer == SILENCE and spoken_to else answer
+
+
+def _aside(prompt: Prompt) -> Answer | None:
+    """An answer to something that can come at any point of a part, and does not move it on."""
+    if request := re.search(r'type="shutdown_request" request_id="([\w-]+)"', prompt.news):
+        return use(call("send_message", type="shutdown_approved", request_id=request[1]))
+    if "It is your turn in a group chat" in prompt.news:
+        return say(_IN_THE_CHAT.get(prompt.member, "I have nothing to add to my report."))
+    return None
+
+
+def _play(prompt: Prompt) -> Answer:
+    if prompt.member not in _PARTS:
+        return SILENCE
+    replies = [index for index, message in enumerate(prompt.messages) if message["role"] == "assistant"]
+    earlier = [Prompt({**prompt.body, "messages": prompt.messages[:index]}) for index in replies]
+    first, *later = [*(one for one in earlier if not _aside(one)), prompt]
+    part = _PARTS[prompt.member](first)
+    try:
+        answer = next(part)
+        for one in later:
+            answer = part.send(one)
+    except StopIteration:
+        return SILENCE
+    return answer
