@@ -12,6 +12,7 @@ from agents.models import Grant, Member, Message, PermissionRequest, Question, T
 from agents.models.base import Row
 from agents.queries.members import find_member
 from agents.queries.people import Person
+from agents.queries.subtree import subtree_ids
 from agents.queries.tasks import find_task
 
 R = TypeVar("R", bound=Row)
@@ -26,6 +27,11 @@ def get_team(person: Person, name: str) -> Team:
     if team := person.teams().filter(name__iexact=storable(name)).first():
         return team
     raise NotFound(f"There is no team named {headline(name)!r}.")
+
+
+def teams_under(person: Person, name: str) -> QuerySet[Team]:
+    """That team with its sub-teams. With no name, all that the person can see."""
+    return Team.objects.filter(pk__in=subtree_ids(get_team(person, name))) if name else person.teams()
 
 
 def get_member(person: Person, team_name: str, name: str) -> Member:

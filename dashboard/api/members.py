@@ -1,0 +1,115 @@
+from datetime import datetime
+
+from django.db.models import QuerySet
+from ninja import Query
+from pydantic import Field
+
+from agents.actions import lifecycle, members, messages
+from agents.core.schema import Schema, Text
+from agents.core.states import MemberStatus, Wait
+from agents.core.teams import MemberSpec, ModelId
+from agents.models import Member
+from agents.models.base import State
+from agents.queries.sentences import member_sentence
+from dashboard import access
+from dashboard.api.auth import Request
+from dashboard.api.messages import MessageOut, message_out
+from dashboard.api.shapes import Output, Page, Paging, Router
+
+router = Router()
+
+
+class MemberOut(Output):
+    id: str = Field(description="`name@team`")
+    name: str
+    role: str
+    color: str
+    icon: str
+    status: MemberStatus
+    status_at: datetime
+    waiting_for: Wait | None
+    detail: str
+    sentence: str = Field(description="What it is doing, or why it is not.")
+    is_lead: bool
+    parent: str | None
+    model: str | None = Field(description="Null means the model of its role's tier.")
+    plan_required: bool
+    cost_usd: float
+
+
+class MemberDetail(MemberOut):
+    prompt: str
+    last_words: str = Field(description="The final text of its latest turn.")
+
+
+class ModelChoice(Schema):
+    model: ModelId | None = Field(description="Null means the model of its role's tier.")
+
+
+class Shutdown(Schema):
+    reason: Text = ""
+
+
+def member_rows() -> QuerySet[Member]:
+    return Member.objects.select_related("team", "parent__team")
+
+
+def member_out(member: Member) -> State:
+    more = {"cost_usd": member.cost_usd, "prompt": member.prompt, "last_words": member.last_words}
+    return member.state() | more | {"sentence": member_sentence(member)}
+
+
+@router.get("/teams/{team}/members", response=Page[MemberOut])
+def list_members(request: Request, team: str, paging: Query[Paging], status: MemberStatus | None = None) -> State:
+    """List a team's members, in the order of their spawning."""
+    rows = member_rows().filter(team=access.get_team(request.auth, team))
+    return paging.of(rows.filter(status=status) if status else rows, member_out)
+
+
+@router.post("/teams/{team}/members", response={201: MemberDetail})
+def spawn_member(request: Request, team: str, body: MemberSpec) -> State:
+    """Spawn a member that reports to the lead."""
+    return member_out(members.spawn(request.auth, access.get_team(request.auth, team), [body])[0])
+
+
+@router.get("/teams/{team}/members/{name}", response=MemberDetail)
+def get_member(request: Request, team: str, name: str) -> State:
+    """Get a member."""
+    return member_out(access.get_member(request.auth, team, name))
+
+
+@router.patch("/teams/{team}/members/{name}", response=MemberDetail)
+def change_model(request: Request, team: str, name: str, body: ModelChoice) -> State:
+    """Change a member's model."""
+    return member_out(members.set_model(request.auth, access.get_member(request.auth, team, name), body.model or ""))
+
+
+@router.post("/teams/{team}/members/{name}/interrupt", response=MemberDetail)
+def interrupt_member(request: Request, team: str, name: str) -> State:
+    """Abort a member's turn, and leave it idle with its history."""
+    return member_out(lifecycle.interrupt(request.auth, access.get_member(request.auth, team, name)))
+
+
+@router.post("/teams/{team}/interrupt", response=Page[MemberOut])
+def interrupt_all(request: Request, team: str, paging: Query[Paging]) -> State:
+    """Abort every member's turn, and list those that were in one."""
+    return paging.of(lifecycle.interrupt_all(request.auth, access.get_team(request.auth, team)), member_out)
+
+
+@router.post("/teams/{team}/members/{name}/shutdown", response={201: MessageOut})
+def request_shutdown(request: Request, team: str, name: str, body: Shutdown = Shutdown()) -> State:
+    """Ask a member to shut down. It may refuse, with a reason."""
+    member = access.get_member(request.auth, team, name)
+    return message_out(messages.request_shutdown(request.auth, member, body.reason))
+
+
+@router.post("/teams/{team}/members/{name}/stop", response=MemberDetail)
+def stop_member(request: Request, team: str, name: str) -> State:
+    """End a member at once, without calling the model."""
+    return member_out(lifecycle.stop(request.auth, access.get_member(request.auth, team, name)))
+
+
+@router.post("/teams/{team}/members/{name}/retry", response=MemberDetail)
+def retry_member(request: Request, team: str, name: str) -> State:
+    """Bring back a member that failed or ended."""
+    return member_out(lifecycle.retry(request.auth, access.get_member(request.auth, team, name)))

@@ -1,0 +1,151 @@
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import Prefetch
+from ninja import Query
+from pydantic import Field
+
+from agents.actions import controls, teams
+from agents.core.phases import Phase
+from agents.core.schema import Schema
+from agents.core.states import TeamStatus, Topology
+from agents.core.teams import TeamSpec
+from agents.core.tools.orchestration import SetTopology
+from agents.core.tools.team import TeamCreate
+from agents.models import Team
+from agents.models.base import State
+from agents.queries.sentences import team_sentences
+from dashboard import access
+from dashboard.api.auth import Request
+from dashboard.api.members import MemberOut, member_out, member_rows
+from dashboard.api.shapes import Output, Page, Paging, Router
+
+router = Router()
+
+
+class TeamOut(Output):
+    name: str
+    status: TeamStatus
+    done: bool = Field(description="Everyone is idle and nothing is open.")
+    stalled: bool = Field(description="Everyone is idle, but tasks are left.")
+    sentence: str = Field(description="What it is doing, or why it is not.")
+    pending: int = Field(description="Permission requests and questions that wait for a person.")
+    phase: Phase
+    topology: Topology
+    cost_usd: float = Field(description="With its sub-teams.")
+    budget_usd: float | None = Field(description="Null for a sub-team, which shares its root's.")
+    last_seq: int
+    goal: str
+    summary: str = Field(description="The lead's latest report, or a playbook's results.")
+    workspace: str
+    branch: str = Field(description="Empty if it works in place.")
+    parent: str | None
+    demo: bool
+    created_at: datetime
+    members: list[MemberOut]
+
+
+class NextPhase(Schema):
+    phase: Phase | None = Field(None, description="Naming it keeps a repeated request from going a step further.")
+
+
+def teams_out(chosen: Sequence[Team]) -> list[State]:
+    """As they are now, in a fixed number of queries."""
+    roots = {team.root_team_id for team in chosen}
+    families = Team.objects.filter(pk__in=roots) | Team.objects.filter(ancestor__in=roots)
+    rows = families.select_related("parent").prefetch_related(Prefetch("members", member_rows())).in_bulk()
+    sentences = team_sentences(list(rows.values()))
+    return [
+        team.state()
+        | {name: getattr(team, name) for name in ("cost_usd", "last_seq", "summary")}
+        | {"sentence": str(sentences[team.pk]), "pending": sentences[team.pk].pending}
+        | {"members": [member_out(member) for member in team.members.all()]}
+        for team in (rows[one.pk] for one in chosen if one.pk in rows)
+    ]
+
+
+def team_out(team: Team) -> State:
+    return teams_out([team])[0]
+
+
+@router.post("/teams", response={201: TeamOut})
+def create_team(request: Request, body: TeamSpec) -> State:
+    """Create a team. Its goal goes to the lead, which is the first member."""
+    return team_out(teams.create_team(request.auth, body))
+
+
+@router.get("/teams", response=Page[TeamOut])
+def list_teams(request: Request, paging: Query[Paging], status: TeamStatus | None = None) -> State:
+    """List the teams and sub-teams that you can see, oldest first."""
+    rows = request.auth.teams().filter(status=status) if status else request.auth.teams()
+    return {"items": teams_out(paging.cut(rows)), "count": rows.count()}
+
+
+@router.get("/teams/{team}", response=TeamOut)
+def get_team(request: Request, team: str) -> State:
+    """Get a team."""
+    return team_out(access.get_team(request.auth, team))
+
+
+@router.delete("/teams/{team}", response={204: None})
+def delete_team(request: Request, team: str, confirm: str = "") -> None:
+    """Delete a team's records. Its branches stay.
+
+    `confirm` must be the team's name.
+    """
+    teams.delete_team(request.auth, access.get_team(request.auth, team), confirm)
+
+
+@router.post("/teams/{team}/pause", response=TeamOut)
+def pause_team(request: Request, team: str) -> State:
+    """Let running calls finish, and start no other."""
+    return team_out(controls.pause(request.auth, access.get_team(request.auth, team)))
+
+
+@router.post("/teams/{team}/resume", response=TeamOut)
+def resume_team(request: Request, team: str) -> State:
+    """Resume a paused team."""
+    return team_out(controls.resume(request.auth, access.get_team(request.auth, team)))
+
+
+@router.post("/teams/{team}/terminate", response=TeamOut)
+def terminate_team(request: Request, team: str) -> State:
+    """Stop everyone, and cancel all that is pending."""
+    return team_out(controls.terminate(request.auth, access.get_team(request.auth, team)))
+
+
+@router.post("/teams/{team}/disband", response=TeamOut)
+def disband_team(request: Request, team: str) -> State:
+    """Terminate a team, but only if nobody in it is at work."""
+    return team_out(teams.disband(request.auth, access.get_team(request.auth, team)))
+
+
+@router.post("/teams/{team}/reopen", response=TeamOut)
+def reopen_team(request: Request, team: str) -> State:
+    """Bring back a terminated team, with its members and their history."""
+    return team_out(controls.reopen(request.auth, access.get_team(request.auth, team)))
+
+
+@router.post("/teams/{team}/phase", response=TeamOut)
+def advance_phase(request: Request, team: str, body: NextPhase = NextPhase()) -> State:
+    """Advance to the next phase."""
+    return team_out(controls.advance_phase(request.auth, access.get_team(request.auth, team), body.phase))
+
+
+@router.post("/teams/{team}/topology", response=TeamOut)
+def set_topology(request: Request, team: str, body: SetTopology) -> State:
+    """Set who may message whom."""
+    return team_out(controls.set_topology(request.auth, access.get_team(request.auth, team), body.mode))
+
+
+@router.post("/teams/{team}/sub-teams", response={201: TeamOut})
+def create_sub_team(request: Request, team: str, body: TeamCreate) -> State:
+    """Create a sub-team, whose lead reports to this team's."""
+    return team_out(teams.create_sub_team(request.auth, access.get_team(request.auth, team), body))
+
+
+@router.get("/teams/{team}/sub-teams", response=Page[TeamOut])
+def list_sub_teams(request: Request, team: str, paging: Query[Paging]) -> State:
+    """List the teams directly under this one."""
+    rows = access.get_team(request.auth, team).sub_teams.all()
+    return {"items": teams_out(paging.cut(rows)), "count": rows.count()}

@@ -1,0 +1,63 @@
+import json
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+
+from agents.actions import accounts
+from agents.core.states import Right
+from agents.llm.scripted import call, say, use
+from tests.harness.http import Answer, Api
+
+
+class InProcess(Api):
+    """The harness's client, without a server."""
+
+    def __init__(self, token):
+        super().__init__("", token)
+        self.client = Client(enforce_csrf_checks=True, headers={"Authorization": f"Bearer {token}"})
+
+    def put(self, path, json=None):
+        return self._call("PUT", path, json)
+
+    def send(self, method, path, data=b""):
+        response = self.client.generic(method, f"/api/v1{path}", data, "application/json")
+        text = b"".join(response).decode()
+        is_json = text and response["Content-Type"].partition(";")[0] == "application/json"
+        return Answer(response.status_code, json.loads(text) if is_json else text)
+
+    def _call(self, method, path, body):
+        return self.send(method, path, b"" if body is None else json.dumps(body))
+
+    def ok(self, method, path, body=None):
+        """The body of an answer that must be a success."""
+        answer = self._call(method, path, body)
+        assert 200 <= answer.status < 300, answer
+        return answer.body
+
+    def items(self, path):
+        return self.ok("GET", path)["items"]
+
+
+@pytest.fixture
+def api(swarm):
+    return InProcess(accounts.issue_token(swarm.person.user, "tests"))
+
+
+@pytest.fixture
+def api_for(swarm):
+    """A client for a new user, who has that right in the team."""
+
+    def make(name, team=None, right=None):
+        user = User.objects.create_user(name)
+        if right:
+            accounts.set_access(swarm.person, team, user, Right[right.upper()])
+        return InProcess(accounts.issue_token(user, "tests"))
+
+    return make
+
+
+@pytest.fixture
+def asking(swarm):
+    """A team whose lead waits for leave to write a file."""
+    return swarm.solo(use(call("write_file", path="note.txt", content="one\n"), text="A note."), say("Written."))
