@@ -158,7 +158,7 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
-AXES_COOLOFF_MESSAGE = "Too many wrong passwords. Try again in 15 minutes, or get a link from `swarmweb login`."
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

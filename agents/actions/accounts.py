@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import Permission, User
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.actions.authority import require_admin, require_right
@@ -18,6 +19,7 @@ from agents.queries.people import Person
 
 LINK_LIFE = timedelta(hours=12)
 INVITATION_LIFE = timedelta(days=7)
+PHONE_LINK_LIFE = timedelta(minutes=10)
 
 
 def owner() -> User:
@@ -29,9 +31,9 @@ def owner() -> User:
         return User.objects.update_or_create(rights, rights | {"password": "!"}, username="owner")[0]
 
 
-def sign_in_path(user: User, *, invitation: bool = False) -> str:
+def sign_in_path(user: User, life: timedelta = LINK_LIFE, *, invitation: bool = False) -> str:
     secret = secrets.token_urlsafe(32)
-    expires_at = timezone.now() + (INVITATION_LIFE if invitation else LINK_LIFE)
+    expires_at = timezone.now() + life
     with writing():
         SignInLink.objects.create(user=user, digest=digest(secret), invitation=invitation, expires_at=expires_at)
     return f"/sign-in/{secret}"
@@ -39,9 +41,31 @@ def sign_in_path(user: User, *, invitation: bool = False) -> str:
 
 def redeem(secret: str) -> SignInLink | None:
     """Of any number of tries, one gets the link."""
-    links = SignInLink.objects.filter(digest=digest(secret), user__is_active=True, expires_at__gt=timezone.now())
     with writing():
-        return links.get() if links.filter(used_at=None).update(used_at=timezone.now()) else None
+        used = _open_link(secret).update(used_at=timezone.now())
+        return SignInLink.objects.get(digest=digest(secret)) if used else None
+
+
+def invitee_of(secret: str) -> User | None:
+    """Looking does not use the invitation up, so it survives a chat program's preview."""
+    link = _open_link(secret).filter(invitation=True).first()
+    return link.user if link else None
+
+
+def accept_invitation(secret: str, password: str) -> User | None:
+    with writing():
+        link = redeem(secret) if invitee_of(secret) else None
+        if link:
+            set_password(link.user, password)
+    return link.user if link else None
+
+
+def set_password(user: User, password: str) -> None:
+    """It ends the sign-ins that were made with the old one."""
+    user.set_password(password)
+    with writing():
+        user.save(update_fields=["password"])
+    after_commit(broadcast.server_changed)
 
 
 def issue_token(user: User, name: str, right: Right = Right.OWNER, team: Team | None = None) -> str:
@@ -80,21 +104,28 @@ def bearer_of(secret: str) -> Person | None:
 def invite(person: Person, username: str, *, may_create_teams: bool = False) -> tuple[User, str]:
     """A new account that sees no team yet, and the path of its invitation."""
     require_admin(person)
-    user = User(username=username.strip())
+    user = User(username=User.normalize_username(storable(username).strip()))
     user.set_unusable_password()
     with writing():
+        if namesake := User.objects.filter(username__iexact=user.username).first():
+            raise Conflict(f"username: {namesake.username} already has an account.")
         try:
             user.full_clean()
         except ValidationError as error:
             raise InvalidArgument(f"username: {' '.join(error.messages)}") from None
         user.save()
         _allow_creating(user, may_create_teams)
-    return user, sign_in_path(user, invitation=True)
+    return user, invite_again(person, user)
 
 
 def invite_again(person: Person, user: User) -> str:
+    """It also serves someone who has forgotten their password. Their earlier invitations stop working."""
     require_admin(person)
-    return sign_in_path(user, invitation=True)
+    if not user.is_active:
+        raise Conflict(f"{user.username} is deactivated. Activate them first.")
+    with writing():
+        user.sign_in_links.filter(invitation=True).delete()
+        return sign_in_path(user, INVITATION_LIFE, invitation=True)
 
 
 def update_person(
@@ -110,12 +141,15 @@ def update_person(
         if active is not None:
             user.is_active = active
             user.save(update_fields=["is_active"])
+        if active is False:
+            user.sign_in_links.all().delete()
     after_commit(broadcast.server_changed)
     return user
 
 
 def find_user(username: str) -> User:
-    if user := User.objects.filter(username=storable(username).strip()).first():
+    name = storable(username).strip()
+    if user := User.objects.filter(username=name).first() or User.objects.filter(username__iexact=name).first():
         return user
     raise NotFound(f"Nobody is named {headline(username)!r}. An administrator can invite them.")
 
@@ -132,6 +166,14 @@ def set_access(person: Person, team: Team, user: User, right: Right | None) -> N
             root.accesses.filter(user=user).delete()
         name, held = user.get_username(), right.name.lower() if right else None
         record(root, EventType.ACCESS_CHANGED, f"{name}: {held or 'no access'}", by=person.name, user=name, right=held)
+    after_commit(broadcast.server_changed)
+
+
+def _open_link(secret: str) -> QuerySet[SignInLink]:
+    active = User.objects.filter(is_active=True)  # A subquery, since a join would make the UPDATE unconditional.
+    return SignInLink.objects.filter(
+        digest=digest(secret), used_at=None, expires_at__gt=timezone.now(), user__in=active
+    )
 
 
 def _allow_creating(user: User, allowed: bool) -> None:

@@ -1,0 +1,1 @@
+"""What people type, checked by the schemas that the actions use."""

@@ -1,0 +1,149 @@
+"""Fields that take their limits from a schema's types, and read values as people type them."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from functools import cache
+from typing import Annotated, Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+from pydantic import TypeAdapter, ValidationError
+
+from agents.core.errors import InvalidArgument
+from agents.core.schema import Schema
+from agents.core.text import headline
+from agents.permissions.rules import parse_rule
+
+CODE = {"class": "mono", "spellcheck": "false", "autocapitalize": "none", "autocomplete": "off"}
+
+
+@cache
+def type_of(schema: type[Schema], name: str) -> TypeAdapter[Any]:
+    field = schema.model_fields[name]
+    annotation: Any = Annotated[field.annotation, *field.metadata, None]
+    return TypeAdapter(annotation)
+
+
+class Checked(forms.CharField):
+    """Holds the schema's field `name`. Blank gives None. `shape` says in words what the field's pattern wants."""
+
+    def __init__(self, schema: type[Schema], name: str, *, shape: str = "", **options: Any) -> None:
+        super().__init__(**options)
+        self.schema, self.name, self.shape = schema, name, shape
+
+    def clean(self, value: Any) -> Any:
+        text = super().clean(value).replace("\r\n", "\n")
+        try:
+            return type_of(self.schema, self.name).validate_python(self.read(text)) if text else None
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if fault["type"] == "string_pattern_mismatch":
+                raise forms.ValidationError(f"{headline(fault['input'])!r} will not do. {self.shape}") from None
+            cause = re.sub(r"^(Input|Decimal input|String|List) should", "It should", fault["msg"])
+            raise forms.ValidationError(f"{cause.removeprefix('Value error, ')}.") from None
+
+    def read(self, text: str) -> Any:
+        return text
+
+
+class Count(Checked):
+    widget = forms.TextInput({"inputmode": "numeric", "autocomplete": "off"})
+
+    def read(self, text: str) -> str:
+        if not re.fullmatch(r"-?(\d+|\d{1,3}([,_\s]\d{3})+)", text):
+            raise forms.ValidationError("Give a whole number, in digits alone.")
+        return re.sub(r"[,_\s]", "", text)
+
+
+class Amount(Checked):
+    """A comma is refused, since 1,250 is a thousand times more in one country than in another."""
+
+    widget = forms.TextInput({"inputmode": "decimal", "autocomplete": "off"})
+
+    def read(self, text: str) -> str:
+        figure = text.strip("$ ")
+        if not re.fullmatch(r"-?(\d{1,12}\.?|\d{0,12}\.\d{1,12})", figure):
+            raise forms.ValidationError("Give a number with no commas, such as 12.50.")
+        return figure
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{value.normalize():f}" if isinstance(value, Decimal) else value
+
+
+class RuleLines(Checked):
+    """One rule on each line, also as copied from a JSON list."""
+
+    widget = forms.Textarea(CODE | {"rows": 7})
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, required=False, strip=False, **options)
+
+    def read(self, text: str) -> list[str]:
+        rules = []
+        for number, line in _lines(text):
+            try:
+                rules.append(parse_rule(_unquoted(line.removesuffix(","))).text)
+            except InvalidArgument as fault:
+                raise forms.ValidationError(f"Line {number}. {fault.message}") from None
+        return list(dict.fromkeys(rules))
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+
+class VariableLines(Checked):
+    """NAME=value on each line, also as copied from a shell script or a .env file."""
+
+    widget = forms.Textarea(CODE | {"rows": 3, "placeholder": "NAME=value"})
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        shape = "A name has letters, digits and underscores, and does not start with a digit."
+        super().__init__(*arguments, shape=shape, strip=False, **options)
+
+    def read(self, text: str) -> dict[str, str]:
+        variables = {}
+        for number, line in _lines(text):
+            name, equals, value = line.removeprefix("export ").partition("=")
+            if not equals:
+                raise forms.ValidationError(f"Line {number} has no equals sign. Write NAME=value.")
+            variables[name.strip()] = _unquoted(value.strip())
+        return variables
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return "\n".join(f"{name}={_quoted_if_needed(text)}" for name, text in value.items())
+
+
+class Upload(forms.FileField):
+    """Gives the file's bytes."""
+
+    def clean(self, data: Any, initial: Any = None) -> bytes:
+        upload: UploadedFile = super().clean(data, initial)
+        return bytes(upload.read())
+
+
+def model_choices(models: Iterable[str | None], default: str) -> list[tuple[str, str]]:
+    return [("", f"Default ({default})"), *((model, model) for model in dict.fromkeys(models) if model)]
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """With their numbers, and without blank lines and comments."""
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if line and not line.startswith("#"):
+            yield number, line
+
+
+def _unquoted(text: str) -> str:
+    if not re.fullmatch(r"""(["']).*\1""", text):
+        return text
+    try:
+        return str(json.loads(text))
+    except ValueError:
+        return text[1:-1]
+
+
+def _quoted_if_needed(text: str) -> str:
+    return text if text.isprintable() and _unquoted(text.strip()) == text else json.dumps(text)
