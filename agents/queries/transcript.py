@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Count, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 
-from agents.models import Entry, Member, ModelCall, ToolCall
+from agents.core.states import DeliveryStatus
+from agents.models import Entry, Member, Message, ModelCall, ToolCall
 
 PAGE = 20
 
@@ -23,6 +24,10 @@ class Heard:
     sender: str
     type: str
     text: str
+
+    @property
+    def kind(self) -> str:
+        return self.type.replace("_", " ")
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,14 @@ class Step:
 
     @property
     def failure(self) -> str:
-        """Why the model gave no reply, if it gave none."""
-        return "" if self.running or self.model_call.reply_id else self.model_call.outcome or "aborted"
+        """Why the model gave no reply. Ending a turn in silence is no failure."""
+        call = self.model_call
+        return "" if self.running or call.reply_id or call.outcome == "end_turn" else call.outcome or "aborted"
+
+    @property
+    def prompt_tokens(self) -> int:
+        call = self.model_call
+        return call.input_tokens + call.cache_read_tokens + call.cache_write_tokens
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ def transcript_of(member: Member, *, before: int | None = None, limit: int = PAG
     start = max(end - limit, 0)
     model_calls = list(member.model_calls.select_related("reply")[max(start - 1, 0) : end])
     previous = model_calls.pop(0) if start else None
-    heard, unanswered = _heard_by_call(member, model_calls, previous.settled_at if previous else None, end == total)
+    heard, unanswered = _heard_by_call(member, model_calls, previous, end == total)
     calls = _calls_by_reply(member, model_calls)
     steps = [
         Step(number, one, heard[one.pk], _said(one, "thinking"), _said(one, "text"), calls[one.reply_id])
@@ -71,11 +82,25 @@ def transcript_of(member: Member, *, before: int | None = None, limit: int = PAG
     return Transcript(steps, start + 1 if start else None, unanswered)
 
 
+def conversation_starts(member: Member) -> list[int]:
+    """The number of each conversation's first step."""
+    earlier = member.model_calls.filter(started_at__lt=OuterRef("created_at")).order_by().values("member")
+    steps = Subquery(earlier.annotate(count=Count("id")).values("count"))
+    return sorted(set(member.conversations.annotate(first=Coalesce(steps, 0) + 1).values_list("first", flat=True)))
+
+
+def unread_mail(member: Member, limit: int) -> list[Heard]:
+    """The latest that waits for its next step, oldest first."""
+    waiting = Message.objects.filter(deliveries__member=member, deliveries__status=DeliveryStatus.QUEUED)
+    return [Heard(*row) for row in waiting.reverse().values_list("sender", "type", "text")[:limit]][::-1]
+
+
 def _heard_by_call(
-    member: Member, model_calls: list[ModelCall], after: datetime | None, to_the_end: bool
+    member: Member, model_calls: list[ModelCall], previous: ModelCall | None, to_the_end: bool
 ) -> tuple[dict[int, list[Heard]], list[Heard]]:
     """An entry was read by the first call that ended after it was written."""
-    window = Q(created_at__gt=after) if after else Q()
+    # The id adds nothing but speed: it lets the index skip the earlier entries.
+    window = Q(created_at__gt=previous.settled_at, pk__gt=previous.reply_id or 0) if previous else Q()
     if not to_the_end:
         window &= Q(created_at__lte=model_calls[-1].settled_at) if model_calls else Q(pk__in=[])
     heard: dict[int, list[Heard]] = defaultdict(list)

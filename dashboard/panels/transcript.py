@@ -1,10 +1,111 @@
-"""One member's conversation, opened by `?member=NAME`."""
+"""One member's conversation, opened by `?member=NAME`. `?steps=NAME:N` holds it at step N and those just before."""
 
-from agents.queries.members import find_member
+from dataclasses import dataclass, replace
+
+from django.db.models import Count, F, Sum
+
+from agents.core.states import GONE, TeamStatus
+from agents.core.text import clip
+from agents.models import Member, preferences
+from agents.queries.members import current_task, find_member, model_of
+from agents.queries.sentences import member_sentence
+from agents.queries.transcript import Heard, Step, conversation_starts, transcript_of, unread_mail
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
+from dashboard.panels.tabs.calls import ShownCall
+
+STEPS = 10
+# A step that holds more than this is whole in its plain text.
+SHOWN_CHARACTERS = 4_000
+SHOWN_CALLS = 15
+SHOWN_MAIL = 8
+
+_FAILURES = {
+    "aborted": "This step was cut short, and nothing of its reply was kept.",
+    "max_tokens": "The reply was too long, so nothing of it was kept.",
+    "refusal": "The model declined to go on.",
+    "model_context_window_exceeded": "The conversation had grown too long for the model.",
+}
+
+
+@dataclass(frozen=True)
+class ShownStep:
+    step: Step
+    heard: list[Heard]
+    thinking: str
+    text: str
+    failure: str
+    calls: list[ShownCall]
+    is_cut: bool
 
 
 @panel("transcript", "transcript/panel.html")
 def transcript(page: Page) -> Context:
-    return {"member": find_member(page.team, page.query["member"])}
+    member = find_member(page.team, page.query["member"])
+    tokens = F("input_tokens") + F("cache_read_tokens") + F("cache_write_tokens") + F("output_tokens")
+    usage = member.model_calls.aggregate(steps=Count("id"), tokens=Sum(tokens, default=0))
+    may_steer = page.may_approve and page.at is None and member.team.status != TeamStatus.TERMINATED
+    server = preferences()
+    return {
+        "member": member,
+        "at_home": member.team_id == page.team.pk,
+        "address": f"/teams/{member.team.name}/members/{member.name}",
+        "sentence": member_sentence(member),
+        "task": current_task(member),
+        "usage": usage,
+        "model": model_of(member, server),
+        "models": sorted(server.price_table),
+        "may_steer": may_steer,
+        "is_gone": member.status in GONE,
+        **_window(page, member, usage["steps"]),
+    }
+
+
+def _window(page: Page, member: Member, total: int) -> Context:
+    if page.at is not None:
+        total = member.model_calls.filter(started_at__lte=page.team.events.get(seq=page.at).at).count()
+    held = _held_at(page, member)
+    last = total if held is None else min(held, total)
+    found, starts = transcript_of(member, before=last + 1, limit=STEPS), conversation_starts(member)
+    follows = page.at is None and last == total
+
+    def link(step: int) -> str:
+        return page.link(steps=f"{member.name}:{step}" if step < total else None)
+
+    return {
+        "steps": [_shown(step, page.person.name) for step in found.steps],
+        "window": f"{held or ''}@{page.at or ''}",
+        "earlier": max(last - STEPS, 0),
+        "earlier_link": link(last - STEPS),
+        "later": total - last,
+        "later_link": link(last + STEPS),
+        "starts": starts[1:],
+        "conversations": [(first, link(first + STEPS - 1)) for first in starts] if len(starts) > 1 else [],
+        "unanswered": _clipped(found.unanswered) if follows else [],
+        "unread": _clipped(unread_mail(member, SHOWN_MAIL)) if follows else [],
+    }
+
+
+def _held_at(page: Page, member: Member) -> int | None:
+    """It names its member, since links to another member's transcript keep the rest of the address."""
+    name, _, step = page.query.get("steps", "").partition(":")
+    return max(int(step), 1) if name == member.name and step.isdecimal() and len(step) < 10 else None
+
+
+def _shown(step: Step, reader: str) -> ShownStep:
+    calls = [ShownCall(call, reader) for call in step.calls[:SHOWN_CALLS]]
+    texts = [step.text, step.thinking, *(one.text for one in step.heard)]
+    too_many = len(step.calls) > SHOWN_CALLS or len(step.heard) > SHOWN_MAIL
+    return ShownStep(
+        step=step,
+        heard=_clipped(step.heard),
+        thinking=clip(step.thinking, SHOWN_CHARACTERS),
+        text=clip(step.text, SHOWN_CHARACTERS),
+        failure=_FAILURES.get(step.failure, step.failure),
+        calls=calls,
+        is_cut=too_many or max(map(len, texts)) > SHOWN_CHARACTERS or any(call.is_cut for call in calls),
+    )
+
+
+def _clipped(heard: list[Heard]) -> list[Heard]:
+    return [replace(one, text=clip(one.text, SHOWN_CHARACTERS)) for one in heard[-SHOWN_MAIL:]]

@@ -1,0 +1,162 @@
+"""A tool call as the transcript shows it: what it was, who allowed it and how it ended."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from django.utils.safestring import SafeString
+
+from agents.core.states import CallStatus, RequestStatus
+from agents.core.text import clip, counted
+from agents.core.tools.workspace import EDIT_TOOLS, WORKSPACE_TOOLS
+from agents.models import PermissionRequest, ToolCall
+from dashboard.render.diff import DiffLine, diff_lines, lines_html
+
+SHOWN_CHARACTERS = 1_500
+SHOWN_DIFF_LINES = 10
+# As many as the heading of a call holds.
+SHORT_COMMAND = 36
+
+
+@dataclass(frozen=True)
+class Outcome:
+    tone: str
+    icon: str
+    words: str
+
+
+@dataclass(frozen=True)
+class Ruling:
+    icon: str
+    words: str
+    rule: str = ""
+    reason: str = ""
+    at: datetime | None = None
+
+
+_OUTCOMES: dict[str, Outcome] = {
+    CallStatus.ASKING: Outcome("wait", "waiting", "Needs approval"),
+    CallStatus.READY: Outcome("muted", "pending", "Queued"),
+    CallStatus.RUNNING: Outcome("ok", "active", "Running"),
+    CallStatus.OPEN: Outcome("muted", "waiting", "Waiting"),
+    CallStatus.FAILED: Outcome("bad", "close", "Failed"),
+    CallStatus.REJECTED: Outcome("bad", "close", "Not run"),
+    CallStatus.CANCELLED: Outcome("muted", "cancelled", "Cancelled"),
+    CallStatus.UNKNOWN: Outcome("bad", "error", "Outcome unknown"),
+}
+
+
+@dataclass
+class ShownCall:
+    """`reader` is the name of the person who is looking."""
+
+    call: ToolCall
+    reader: str
+
+    @property
+    def verb(self) -> str:
+        return str(self.call).partition(" ")[0]
+
+    @property
+    def target(self) -> str:
+        return str(self.call).partition(" ")[2]
+
+    @property
+    def starts_open(self) -> bool:
+        return self.call.tool in EDIT_TOOLS
+
+    @property
+    def request(self) -> PermissionRequest | None:
+        return getattr(self.call, "request", None)
+
+    @property
+    def outcome(self) -> Outcome:
+        call = self.call
+        if call.status == CallStatus.FAILED and call.verdict and call.verdict.outcome == "deny":
+            return _OUTCOMES[CallStatus.REJECTED]
+        if call.status != CallStatus.DONE:
+            return _OUTCOMES[call.status]
+        if call.tool == "bash":
+            words = "Timed out" if call.exit_code is None else f"Exit {call.exit_code}"
+            return Outcome("ok", "check", words) if call.exit_code == 0 else Outcome("bad", "close", words)
+        if call.tool in WORKSPACE_TOOLS and not call.preview:
+            return Outcome("muted", "", counted(len(call.result.splitlines()), "line"))
+        return Outcome("muted", "check", "Done")
+
+    @property
+    def ruling(self) -> Ruling | None:
+        """None for the team tools, which the gate does not judge."""
+        verdict = self.call.verdict
+        if verdict and verdict.outcome == "deny":
+            return Ruling("shield", "Denied by rule" if verdict.rule else "Denied", verdict.rule)
+        if self.request:
+            return self._decision(self.request)
+        if verdict and verdict.outcome == "allow":
+            reason = "" if verdict.rule else verdict.reason
+            return Ruling("shield", "Allowed by rule" if verdict.rule else "Allowed", verdict.rule, reason)
+        return None
+
+    def _decision(self, request: PermissionRequest) -> Ruling:
+        who = "you" if request.decided_by == self.reader else request.decided_by
+        if request.status == RequestStatus.PENDING:
+            return Ruling("shield", "Asked", reason=self.call.verdict.reason if self.call.verdict else "")
+        if request.rule:
+            return Ruling("shield", f"Allowed by {who}, with the rule" if who else "Allowed by rule", request.rule)
+        verb = request.status.capitalize() if self.call.edited_input is None else "Edited and approved"
+        words = f"{verb} by {who}" if who else f"Request {request.status}"
+        return Ruling("person", words, reason=request.reason, at=request.decided_at)
+
+    @property
+    def arguments(self) -> str:
+        """Unless the heading or the diff says it all."""
+        arguments = self.call.arguments
+        if self.call.preview:
+            return ""
+        if self.call.tool == "bash" and self.target:
+            command = str(arguments["command"])
+            return "" if command == self.target[:SHORT_COMMAND] else clip(command, SHOWN_CHARACTERS)
+        return clip(json.dumps(arguments, indent=2, ensure_ascii=False), SHOWN_CHARACTERS) if arguments else ""
+
+    @property
+    def output(self) -> str:
+        if self.call.status != CallStatus.DONE or self.call.preview:
+            return ""
+        return clip(self.call.result.removesuffix(f"\n[Exit code {self.call.exit_code}.]"), SHOWN_CHARACTERS)
+
+    @property
+    def refusal(self) -> str:
+        """What the member was told, unless a person's decision already says it."""
+        if not self.call.finished or self.call.status == CallStatus.DONE:
+            return ""
+        if self.request and self.request.status == RequestStatus.REJECTED:
+            return ""
+        try:
+            return clip(json.loads(self.call.result)["message"], SHOWN_CHARACTERS)
+        except ValueError:  # a very long result was cut
+            return clip(self.call.result, SHOWN_CHARACTERS)
+
+    @cached_property
+    def _diff(self) -> list[str]:
+        return self.call.preview.diff.split("\n")[2:] if self.call.preview else []
+
+    @property
+    def added(self) -> int:
+        return sum(line.startswith("+") for line in self._diff)
+
+    @property
+    def removed(self) -> int:
+        return sum(line.startswith("-") for line in self._diff)
+
+    @cached_property
+    def _first_lines(self) -> tuple[DiffLine, ...]:
+        start = "\n".join(line[:SHOWN_CHARACTERS] for line in self._diff[: SHOWN_DIFF_LINES + 1])
+        return diff_lines(start, self.call.preview.path) if self.call.preview else ()
+
+    @property
+    def diff(self) -> SafeString | None:
+        return lines_html(self._first_lines) if self._first_lines else None
+
+    @property
+    def is_cut(self) -> bool:
+        return any(self._diff[SHOWN_DIFF_LINES + 1 :]) or len(self.call.result) > SHOWN_CHARACTERS

@@ -1,0 +1,71 @@
+"""What a person does to one member, from its transcript."""
+
+import json
+
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_safe
+
+from agents.actions import lifecycle, members, messages
+from agents.core.errors import NotFound
+from agents.queries.transcript import transcript_of
+from dashboard.access import get_member, person_of
+from dashboard.render.text import spelled_out
+from dashboard.views.responses import action, done, refusable
+from dashboard.views.tabs import posted
+
+
+@action
+def message(request: HttpRequest, team: str, name: str) -> HttpResponse:
+    person = person_of(request)
+    member = get_member(person, team, name)
+    messages.send(person, member.team, member.name, posted.text(request, "text"))
+    return done(request)
+
+
+@action
+def interrupt(request: HttpRequest, team: str, name: str) -> HttpResponse:
+    person = person_of(request)
+    member = lifecycle.interrupt(person, get_member(person, team, name))
+    return done(request, f"Interrupted {member.name}.")
+
+
+@action
+def shut_down(request: HttpRequest, team: str, name: str) -> HttpResponse:
+    person = person_of(request)
+    member = get_member(person, team, name)
+    messages.request_shutdown(person, member)
+    return done(request, f"Asked {member.name} to shut down.")
+
+
+@action
+def stop(request: HttpRequest, team: str, name: str) -> HttpResponse:
+    person = person_of(request)
+    member = lifecycle.stop(person, get_member(person, team, name))
+    return done(request, f"Stopped {member.name}.")
+
+
+@action
+def retry(request: HttpRequest, team: str, name: str) -> HttpResponse:
+    person = person_of(request)
+    member = lifecycle.retry(person, get_member(person, team, name))
+    return done(request, f"{member.name} is back.")
+
+
+@action
+def change_model(request: HttpRequest, team: str, name: str) -> HttpResponse:
+    person = person_of(request)
+    member = members.set_model(person, get_member(person, team, name), posted.text(request, "model"))
+    return done(request, f"{member.name} now uses {member.model or 'the model of its tier'}.")
+
+
+@require_safe
+@refusable
+def whole_step(request: HttpRequest, team: str, name: str, number: int) -> HttpResponse:
+    member = get_member(person_of(request), team, name)
+    steps = transcript_of(member, before=number + 1, limit=1).steps
+    if not steps or steps[0].number != number:
+        raise NotFound(f"{member.name} has no step {number}.")
+    calls = [(call, json.dumps(call.arguments, indent=2, ensure_ascii=False)) for call in steps[0].calls]
+    text = render_to_string("transcript/step.txt", {"member": member, "step": steps[0], "calls": calls})
+    return HttpResponse(spelled_out(text), "text/plain; charset=utf-8")
