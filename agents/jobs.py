@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from agents.runtime import git, runner
+from agents.runtime import announcing, git, runner
 
 
 @shared_task(name="agents.advance")
@@ -13,3 +13,8 @@ def advance(member_id: int) -> None:
 @shared_task(name="agents.git")
 def run_git_jobs(root_team_id: int) -> None:
     git.run_jobs(root_team_id)
+
+
+@shared_task(name="agents.announce")
+def announce(outlet_id: int) -> None:
+    announcing.serve(outlet_id)

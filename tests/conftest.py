@@ -6,4 +6,5 @@ pytest_plugins = [
     "tests.harness.deployment",
     "tests.harness.browser",
     "tests.harness.swarm",
+    "tests.harness.receiver",
 ]

@@ -13,6 +13,7 @@ from agents.core.states import UNFINISHED, RequestStatus, TeamStatus
 from agents.models import Checkout, GitJob, Grant, Member, PermissionRequest, Team, preferences
 from agents.outbox import locked, nudge
 from agents.queries.folders import worktrees_dir
+from agents.runtime.announcing import due_outlets
 from agents.runtime.git import planned_path
 from agents.workspace import worktrees
 
@@ -34,6 +35,8 @@ def sweep() -> None:
             requests.expire(request)
     for team_id in set(GitJob.objects.filter(status__in=UNFINISHED).values_list("team", flat=True)):
         nudge("git", team_id)
+    for outlet_id in due_outlets():
+        nudge("announce", outlet_id)
     limited = Grant.objects.filter(Q(expires_at__lte=now) | Q(spend_limit__isnull=False), ended_at=None)
     for grant in limited.exclude(team=None).select_related("team"):
         if not grant.in_force:

@@ -1,5 +1,6 @@
 """Runs members inside the test's own process, against the scripted model, with no Celery in between."""
 
+import json
 import subprocess
 import threading
 from collections import defaultdict
@@ -12,8 +13,8 @@ from django.utils import timezone
 from agents.actions import messages, teams
 from agents.core.states import UNFINISHED, QuestionStatus, RequestStatus
 from agents.core.teams import TeamSpec
-from agents.llm.scripted import ScriptedServer, say
-from agents.models import Backoff, GitJob, Member, PermissionRequest, Question, preferences
+from agents.llm.scripted import ScriptedServer, call, say, use
+from agents.models import Backoff, GitJob, Member, PermissionRequest, Question, ToolCall, preferences
 from agents.queries.history import fold
 from agents.queries.people import Person
 from agents.runtime import git, runner, sweep
@@ -86,6 +87,18 @@ class Swarm:
             for member_id in due:
                 runner.advance(member_id)
         raise AssertionError("The team does not come to rest.")
+
+    def calls(self, team, member, *calls):
+        """Have a member make these calls in one reply, run until the team rests, and give the ledger's rows."""
+        self.script.add(member, use(*calls))
+        self.tell(team, member)
+        self.run()
+        return list(ToolCall.objects.filter(member__name=member).reverse()[: len(calls)])[::-1]
+
+    def tool(self, team, member, name, /, **arguments):
+        """One team tool's result, or its refusal."""
+        [made] = self.calls(team, member, call(name, **arguments))
+        return json.loads(made.result)
 
     def in_thread(self, work, *arguments):
         def run():
