@@ -170,7 +170,7 @@ def set_access(person: Person, team: Team, user: User, right: Right | None) -> N
 
 
 def _open_link(secret: str) -> QuerySet[SignInLink]:
-    active = User.objects.filter(is_active=True)  # A subquery, since a join would make the UPDATE unconditional.
+    active = User.objects.filter(is_active=True)  # Not a join, with which two racing updates could both match.
     return SignInLink.objects.filter(
         digest=digest(secret), used_at=None, expires_at__gt=timezone.now(), user__in=active
     )

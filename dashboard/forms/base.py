@@ -8,6 +8,7 @@ from django import forms
 from django.utils.text import capfirst
 
 from agents.core.errors import InvalidArgument, Refusal
+from dashboard.forms.fields import Upload
 
 
 class Faults(InvalidArgument):
@@ -36,3 +37,7 @@ class Form(forms.Form):
                 raise
             self.add_error(name, capfirst(cause))
             raise Faults(self) from None
+
+
+class UploadForm(Form):
+    file = Upload(allow_empty_file=True)

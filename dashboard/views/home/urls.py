@@ -1,7 +1,12 @@
 from django.urls import path
 
-from dashboard.views.home import teams
+from dashboard.views.home import new, teams
 
 urlpatterns = [
     path("", teams.teams_page, name="home"),
+    path("demo", teams.try_demo),
+    path("new", new.new_team_page),
+    path("new/create", new.create_team),
+    path("playbooks/upload", new.upload_playbook),
+    path("playbooks/<slug>/remove", new.remove_playbook),
 ]

@@ -1,0 +1,131 @@
+"""TeamSettings as a form, for one team and for the server's defaults. Types, limits and help come from the schema."""
+
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from django import forms
+
+from agents.core.roles import Tier
+from agents.core.teams import TeamSettings, TeamSpec
+from agents.models import Preferences, Team
+from agents.queries.folders import sandboxed
+from dashboard.forms.base import Form
+from dashboard.forms.fields import Amount, Count, VariableLines, model_choices
+
+TIERS: dict[Tier, str] = {"L": "Large model", "M": "Medium model", "S": "Small model"}
+
+_GROUPS = {
+    "Approvals": ("mode", "request_expiry", "allow_network"),
+    "Commands": ("isolation", "variables"),
+    "Members": ("max_members", "auto_assign", "max_tokens", "context_limit"),
+    "Loop guard": ("ring_messages", "repeated_calls"),
+    "Group chat": ("speaker_selection", "human_input_mode", "max_turns", "max_rounds", "transcript_window"),
+    "Memory": ("memory_max_entries", "memory_query_limit", "checkpoint_frequency"),
+}
+_LABELS = {
+    "max_members": "Most members",
+    "auto_assign": "Assign tasks automatically",
+    "human_input_mode": "Ask a person",
+    "allow_network": "Allow the network",
+    "max_tokens": "Tokens in a reply",
+    "ring_messages": "Messages in a ring",
+    "memory_max_entries": "Memories searched",
+    "memory_query_limit": "Memories given",
+    "max_turns": "Most turns",
+    "max_rounds": "Most rounds",
+}
+_CHOICE_LABELS = {
+    "ask": "Ask before edits and commands",
+    "accept-edits": "Accept edits, ask before commands",
+    "sandboxed": "Accept edits and sandboxed commands",
+    "worktree": "A git worktree of its own",
+    "none": "None: work in the folder itself",
+    "ALWAYS": "After each round",
+    "TERMINATE": "Before it stops",
+}
+# Where the schema's description speaks of values that the form shows in other words.
+_HELP = {
+    "isolation": "A worktree leaves your checkout untouched until you merge.",
+    "human_input_mode": "When a chat asks. Under Never, agents cannot ask questions at all.",
+}
+
+
+def setting_field(name: str) -> forms.Field:
+    declared = TeamSettings.model_fields[name]
+    options: dict[str, Any] = {
+        "label": _LABELS.get(name) or _in_words(name),
+        "help_text": _HELP.get(name, declared.description),
+    }
+    if name == "variables":
+        return VariableLines(TeamSettings, name, required=False, **options)
+    if isinstance(declared.default, bool):
+        return forms.BooleanField(required=False, **options)
+    if isinstance(declared.default, str):
+        return forms.ChoiceField(choices=choices_in_words(get_args(declared.annotation)), **options)
+    field = Count(TeamSettings, name, required=declared.default is not None, **options)
+    if not field.required:
+        field.widget.attrs["placeholder"] = "No limit"
+    return field
+
+
+def mode_field(current: str) -> forms.Field:
+    """The sandboxed mode is offered only where it works, or is already in force."""
+    field = setting_field("mode")
+    if current != "sandboxed" and not sandboxed():
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices_in_words(["ask", "accept-edits"])
+    return field
+
+
+def budget_field() -> forms.Field:
+    return Amount(TeamSpec, "budget_usd", label="Budget", help_text="US dollars. Spend never passes it.")
+
+
+def tier_fields(server: Preferences, chosen: dict[Tier, str]) -> dict[str, forms.Field]:
+    return {
+        tier: forms.ChoiceField(
+            label=label,
+            required=False,
+            initial=chosen.get(tier),
+            choices=model_choices([*server.price_table, chosen.get(tier)], server.tier_models[tier]),
+        )
+        for tier, label in TIERS.items()
+    }
+
+
+def chosen_tiers(data: dict[str, Any]) -> dict[Tier, str]:
+    return {tier: data[tier] for tier in TIERS if data[tier]}
+
+
+def choices_in_words(values: Iterable[str]) -> list[tuple[str, str]]:
+    return [(value, _CHOICE_LABELS.get(value) or _in_words(value)) for value in values]
+
+
+def _in_words(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+class SettingsForm(Form):
+    def __init__(self, current: TeamSettings, *arguments: Any) -> None:
+        super().__init__(*arguments, initial=current.model_dump())
+        self.fields |= {name: setting_field(name) for names in _GROUPS.values() for name in names}
+        self.fields["mode"] = mode_field(current.mode)
+
+    def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
+        return [(title, [self[name] for name in names if name in self.fields]) for title, names in _GROUPS.items()]
+
+    def clean_variables(self) -> dict[str, str]:
+        return self.cleaned_data["variables"] or {}
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that differ from the current ones."""
+        typed = self.cleaned_data.items()
+        return {name: value for name, value in typed if name in TeamSettings.model_fields and value != self.initial[name]}
+
+
+class RunningTeamForm(SettingsForm):
+    def __init__(self, root: Team, *arguments: Any) -> None:
+        super().__init__(root.settings, *arguments)
+        del self.fields["isolation"]  # The worktree has been made, or not, for good.
+        self.fields["budget_usd"] = budget_field()
+        self.initial["budget_usd"] = root.budget_usd

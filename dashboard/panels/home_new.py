@@ -1,0 +1,55 @@
+"""The New team form. It follows `?workspace=`, which the browser sets as the folder is typed."""
+
+from itertools import cycle
+
+from agents.actions.validation import checked_workspace
+from agents.core.errors import Refusal
+from agents.core.roles import COLORS, LEAD_ROLE, PRESETS, ROLES
+from agents.models import Team
+from agents.queries.folders import worktrees_dir
+from agents.queries.people import Person
+from agents.queries.playbooks import playbooks_for
+from dashboard.forms.new_team import NewTeamForm, unquoted_folder
+from dashboard.panels.page import Page
+from dashboard.panels.panel import Context, panel
+
+_PRESETS = [
+    {
+        "name": name,
+        "label": name.replace("-", " ").capitalize() or "A lead alone",
+        "roles": ", ".join(dict.fromkeys(roles.values())).replace("-", " ") if name else "It spawns whom it needs",
+        "faces": [
+            {"name": member, "icon": ROLES[role].icon, "color": color}
+            for (member, role), color in zip(roles.items(), cycle(COLORS))
+        ],
+    }
+    for name, roles in {"": {"lead": LEAD_ROLE}, **PRESETS}.items()
+]
+
+
+@panel("new-team", "home/new_form.html")
+def new_team_form(page: Page) -> Context:
+    folders = list(dict.fromkeys(team.workspace for team in reversed(page.teams) if not team.demo))
+    typed = page.query.get("workspace", next(iter(folders), ""))
+    workspace = usable_folder(typed)
+    like = latest_team_in(page.person, workspace)
+    form = NewTeamForm(like=like)
+    form.initial["workspace"] = typed
+    # With no folder, one that has no playbooks of its own leaves the built-in and the uploaded ones.
+    found = playbooks_for(workspace or str(worktrees_dir()))
+    slugs = [item.playbook.slug for item in found if item.playbook]
+    if form.initial.get("playbook") not in slugs:
+        form.initial["playbook"] = None
+    return {"form": form, "like": like, "folders": folders, "presets": _PRESETS, "playbooks": found}
+
+
+def usable_folder(typed: str) -> str:
+    """Its real path, or nothing. What is wrong with it is said when the form is sent."""
+    try:
+        return str(checked_workspace(unquoted_folder(typed)))
+    except Refusal:
+        return ""
+
+
+def latest_team_in(person: Person, workspace: str) -> Team | None:
+    return person.teams().filter(workspace=workspace, parent=None, demo=False).last()
