@@ -6,9 +6,11 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
+from agents.actions.accounts import find_user
+from agents.actions.authority import require_admin
 from agents.core.errors import NotFound
 from agents.core.text import headline, storable
-from agents.models import Grant, Member, Message, PermissionRequest, Question, Task, Team
+from agents.models import ApiToken, Grant, Join, Member, Message, PermissionRequest, Question, Task, Team, ToolCall
 from agents.models.base import Row
 from agents.queries.members import find_member
 from agents.queries.people import Person
@@ -42,6 +44,10 @@ def get_task(person: Person, team_name: str, number: int) -> Task:
     return find_task(get_team(person, team_name), number)
 
 
+def get_join(person: Person, team_name: str, join_id: int) -> Join:
+    return _one(get_team(person, team_name).joins.all(), join_id)
+
+
 def get_message(person: Person, message_id: int) -> Message:
     return _one(Message.objects.filter(team__in=person.teams()), message_id)
 
@@ -54,6 +60,10 @@ def get_question(person: Person, question_id: int) -> Question:
     return _one(Question.objects.filter(team__in=person.teams()), question_id)
 
 
+def get_call(person: Person, call_id: int) -> ToolCall:
+    return _one(ToolCall.objects.filter(team__in=person.teams()), call_id)
+
+
 def visible_grants(person: Person) -> QuerySet[Grant]:
     if person.is_admin:
         return Grant.objects.all()
@@ -63,6 +73,18 @@ def visible_grants(person: Person) -> QuerySet[Grant]:
 
 def get_grant(person: Person, grant_id: int) -> Grant:
     return _one(visible_grants(person), grant_id)
+
+
+def get_account(person: Person, username: str) -> User:
+    require_admin(person)
+    return find_user(username)
+
+
+def visible_tokens(person: Person) -> QuerySet[ApiToken]:
+    tokens = ApiToken.objects.filter(revoked_at=None)
+    if person.token and not person.unrestricted:
+        return tokens.filter(pk=person.token.pk)
+    return tokens if person.is_admin else tokens.filter(user=person.user)
 
 
 def _one(rows: QuerySet[R], row_id: int) -> R:

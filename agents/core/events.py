@@ -36,6 +36,7 @@ class EventType(StrEnum):
     TOOL_CALLED = "swarm/tool-called"
     TOOL_STARTED = "swarm/tool-started"
     TOOL_FINISHED = "swarm/tool-finished"
+    TOOL_CHECKED = "swarm/tool-checked"
 
     PERMISSION_REQUESTED = "swarm/permission-requested"
     PERMISSION_UPDATED = "swarm/permission-updated"

@@ -7,7 +7,10 @@ from datetime import datetime
 
 from agents.core.states import OPEN_TASK, QuestionStatus, RequestStatus, TaskStatus, Wait
 from agents.core.text import digest
-from agents.models import Member, PermissionRequest, Question, Task, Team
+from agents.models import Member, Message, PermissionRequest, Question, Task, Team, ToolCall
+
+# Starts the `request_id` of the notice about a command with an unknown outcome. The call's id follows.
+UNKNOWN_OUTCOME = "unknown-"
 
 
 @dataclass
@@ -32,17 +35,18 @@ class Card:
         return self.first.created_at
 
 
-def cards_for(teams: Sequence[Team]) -> list[Card]:
-    """The biggest hold-up first, then the oldest. The number of queries is fixed."""
-    groups: dict[str, Card] = defaultdict(Card)
+def cards_for(teams: Sequence[Team], *, apart: int | None = None) -> list[Card]:
+    """The biggest hold-up first, then the oldest. The request `apart` and its equals get a card each.
+
+    The number of queries is fixed.
+    """
+    groups: dict[str, list[PermissionRequest]] = defaultdict(list)
     requests = PermissionRequest.objects.filter(team__in=teams, status=RequestStatus.PENDING)
-    for request in requests.select_related("team", "member", "call__task", "refused_before"):
-        call = request.call
-        groups[digest([request.team_id, call.tool, call.input, call.preview and call.preview.diff])].requests.append(
-            request
-        )
+    for request in requests.select_related("team", "member", "call__task", "refused_before__member"):
+        groups[likeness(request)].append(request)
+    cards = [card for group in groups.values() for card in _cards_of(group, apart)]
     questions = Question.objects.filter(team__in=teams, status=QuestionStatus.PENDING).select_related("team", "member")
-    cards = [*groups.values(), *(Card(question=question) for question in questions)]
+    cards += [Card(question=question) for question in questions]
     if cards:
         chains = _Chains({card.first.team_id for card in cards})
         for card in cards:
@@ -50,12 +54,32 @@ def cards_for(teams: Sequence[Team]) -> list[Card]:
     return sorted(cards, key=lambda card: (-len(card.held_members) - len(card.held_tasks), card.created_at))
 
 
+def likeness(request: PermissionRequest) -> str:
+    """The same for requests that one card can stand for."""
+    call = request.call
+    return digest([request.team_id, call.tool, call.input, call.preview and call.preview.diff, request.sandboxed])
+
+
+def unknown_outcomes(teams: Sequence[Team]) -> list[ToolCall]:
+    """Commands that a crash cut short, and that no person has marked as checked."""
+    notices = Message.objects.filter(team__in=teams, is_open=True, request_id__startswith=UNKNOWN_OUTCOME)
+    ids = [int(name.removeprefix(UNKNOWN_OUTCOME)) for name in notices.order_by().values_list("request_id", flat=True)]
+    return list(ToolCall.objects.filter(pk__in=ids).select_related("team", "member"))
+
+
+def _cards_of(equals: list[PermissionRequest], apart: int | None) -> list[Card]:
+    if any(request.pk == apart for request in equals):
+        return [Card([request]) for request in equals]
+    return [Card(equals)]
+
+
 class _Chains:
     """Who and what waits for whom: a member's tasks, the tasks that those block, and parents in a join."""
 
     def __init__(self, team_ids: Iterable[int]) -> None:
         self.members = Member.objects.filter(team__in=team_ids).defer("prompt").in_bulk()
-        self.tasks = Task.objects.filter(team__in=team_ids, status__in=OPEN_TASK).defer("description").in_bulk()
+        open_tasks = Task.objects.filter(team__in=team_ids, status__in=OPEN_TASK)
+        self.tasks = open_tasks.select_related("team").defer("description").in_bulk()
         self.blocks: dict[int, list[int]] = defaultdict(list)
         blocked = Task.objects.filter(team__in=team_ids, status=TaskStatus.BLOCKED)
         for task_id, blocker_id in blocked.values_list("id", "blocked_by"):

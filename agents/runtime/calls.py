@@ -23,6 +23,7 @@ from agents.outbox import locked, record
 from agents.permissions.gate import Verdict
 from agents.queries import gate
 from agents.queries.folders import sandboxed
+from agents.queries.inbox import UNKNOWN_OUTCOME
 from agents.queries.members import current_task, is_held_still
 from agents.runtime.git import ready_folder
 from agents.runtime.lease import Lease, give_back_connection
@@ -134,7 +135,8 @@ def give_up_on(call: ToolCall) -> None:
     )
     advice = "It was not run again. Check its effects before you repeat it."
     ledger.refuse(call, Unavailable(f"{unknown} {advice}"), CallStatus.UNKNOWN)
-    mail.post(call.team, mail.SYSTEM, mail.HUMAN, f"{call.member.name}, {call}: {unknown} It was not run again.")
+    notice = f"{call.member.name}, {call}: {unknown} It was not run again."
+    mail.post(call.team, mail.SYSTEM, mail.HUMAN, notice, request_id=f"{UNKNOWN_OUTCOME}{call.pk}", is_open=True)
 
 
 @contextmanager
