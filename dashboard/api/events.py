@@ -1,13 +1,17 @@
 from datetime import datetime
 from typing import Any
 
+from django.http import HttpResponseBase
 from ninja import Query
 from pydantic import Field
 
 from agents.core.text import storable
 from agents.models.base import State
+from agents.queries.export import event_lines, markdown_report
+from agents.queries.history import fold
 from dashboard import access
 from dashboard.api.auth import Request
+from dashboard.api.downloads import JSON_LINES, MARKDOWN, download, gives
 from dashboard.api.shapes import Count, Output, Page, Paging, Router
 
 router = Router()
@@ -18,6 +22,17 @@ class EventOut(Output):
     type: str
     at: datetime
     data: dict[str, Any]
+
+
+class Replay(Output):
+    """Each object as its latest event gave it."""
+
+    seq: int
+    team: dict[str, Any] | None
+    members: list[dict[str, Any]]
+    tasks: list[dict[str, Any]]
+    requests: list[dict[str, Any]]
+    questions: list[dict[str, Any]]
 
 
 @router.get("/teams/{team}/events", response=Page[EventOut])
@@ -34,3 +49,28 @@ def list_events(
     if search:
         rows = rows.filter(text__icontains=storable(search))
     return paging.of(rows)
+
+
+@router.get("/teams/{team}/replay", response=Replay)
+def replay(request: Request, team: str, at: Count) -> State:
+    """Get the team as it was just after the event numbered `at`."""
+    found = access.get_team(request.auth, team)
+    states = fold(found, at)
+    return {"seq": min(at, found.last_seq), "team": states.get("team")} | {
+        f"{kind}s": [state for subject, state in states.items() if subject.startswith(f"{kind}:")]
+        for kind in ("member", "task", "request", "question")
+    }
+
+
+@router.get("/teams/{team}/export.jsonl", openapi_extra=gives(JSON_LINES))
+def export_events(request: Request, team: str) -> HttpResponseBase:
+    """Download the whole log as JSON Lines."""
+    found = access.get_team(request.auth, team)
+    return download(f"{found.name}.jsonl", JSON_LINES, event_lines(found))
+
+
+@router.get("/teams/{team}/report.md", openapi_extra=gives(MARKDOWN))
+def export_report(request: Request, team: str) -> HttpResponseBase:
+    """Download a report of the team's work, as Markdown."""
+    found = access.get_team(request.auth, team)
+    return download(f"{found.name}.md", MARKDOWN, markdown_report(found))

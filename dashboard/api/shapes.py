@@ -33,21 +33,22 @@ _ERROR = {
     },
 }
 
+# For the `openapi_extra` of a route that reads its body itself, to name the line of a fault.
+FILE_AS_BODY = {"requestBody": {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}}
+
 
 class Router(ninja.Router):
     """The first line of a view's docstring is its summary, and the rest is its description."""
 
     def add_api_operation(self, path: str, methods: list[str], view_func: Callable[..., Any], **options: Any) -> None:
         summary, _, description = (inspect.getdoc(view_func) or "").partition("\n")
+        extra = options["openapi_extra"] or {}
+        responses = {"4XX": _ERROR, **extra.get("responses", {})}
         options |= {
             "summary": summary.removesuffix("."),
             "operation_id": view_func.__name__,
             "by_alias": True,
-            "openapi_extra": {
-                "description": description.strip(),
-                "responses": {"4XX": _ERROR},
-                **(options["openapi_extra"] or {}),
-            },
+            "openapi_extra": extra | {"description": description.strip(), "responses": responses},
         }
         super().add_api_operation(path, methods, view_func, **options)
 

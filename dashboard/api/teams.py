@@ -12,6 +12,7 @@ from agents.core.states import TeamStatus, Topology
 from agents.core.teams import TeamSpec
 from agents.core.tools.orchestration import SetTopology
 from agents.core.tools.team import TeamCreate
+from agents.demo.start import start_demo
 from agents.models import Team
 from agents.models.base import State
 from agents.queries.sentences import team_sentences
@@ -72,6 +73,12 @@ def team_out(team: Team) -> State:
 def create_team(request: Request, body: TeamSpec) -> State:
     """Create a team. Its goal goes to the lead, which is the first member."""
     return team_out(teams.create_team(request.auth, body))
+
+
+@router.post("/demo", response={201: TeamOut})
+def create_demo(request: Request) -> State:
+    """Start the demo team, whose model's replies are scripted. It needs no key."""
+    return team_out(start_demo(request.auth))
 
 
 @router.get("/teams", response=Page[TeamOut])

@@ -20,7 +20,12 @@ from dashboard.api.shapes import BodyParser
 
 View = Callable[..., HttpResponse]
 
-SUBJECTS = ("teams", "members", "messages", "tasks", "events", "permissions", "questions")
+SUBJECTS = (
+    *("teams", "team_settings", "members", "transcripts", "messages", "tasks", "events"),
+    *("inbox", "permissions", "questions", "grants", "audit"),
+    *("chats", "memory", "joins", "playbooks", "changes"),
+    *("server", "outlets", "people"),
+)
 
 
 def _for_callers_only(view: View) -> View:
@@ -66,7 +71,7 @@ api = NinjaAPI(
     docs_decorator=_for_callers_only,  # type: ignore[arg-type]
 )
 for _subject in SUBJECTS:
-    api.add_router("", f"dashboard.api.{_subject}.router", tags=[_subject.capitalize()])
+    api.add_router("", f"dashboard.api.{_subject}.router", tags=[_subject.replace("_", " ").capitalize()])
 for _exception in (Exception, HttpError, ValidationError):
     api.add_exception_handler(_exception, errors.answer)
 

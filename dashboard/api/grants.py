@@ -1,0 +1,136 @@
+from datetime import datetime
+
+from django.db.models import Q
+from ninja import Query
+from pydantic import Field
+
+from agents.actions import grants
+from agents.core.errors import NotFound
+from agents.core.grants import AwaySpec, GrantSpec, Scope
+from agents.models import Grant
+from agents.models.base import State
+from agents.queries.audit import Decision
+from agents.queries.briefing import Allowance, ChangedTask, briefing_for
+from agents.queries.changes import ChangedFile
+from agents.queries.grants import away_grant, proposed_rules, reach_of
+from dashboard import access
+from dashboard.api.auth import Request
+from dashboard.api.inbox import CardOut, card_out
+from dashboard.api.permissions import PermissionOut, permission_out
+from dashboard.api.shapes import Output, Page, Paging, Router
+
+router = Router()
+
+
+class GrantOut(Output):
+    id: int
+    rules: list[str]
+    scope: Scope
+    team: str | None
+    member: str | None
+    workspace: str | None
+    away: bool
+    in_force: bool
+    spend_usd: float | None
+    created_by: str | None
+    created_at: datetime
+    expires_at: datetime | None
+    ended_at: datetime | None
+
+
+class Proposal(Output):
+    rules: list[str] = Field(description="Empty if no grant would let the request through.")
+
+
+class ReachOut(Output):
+    pending: list[PermissionOut] = Field(description="The grant would approve these at once.")
+    past: list[PermissionOut] = Field(description="It would have allowed these, of the latest requests.")
+
+
+class BriefingOut(Output):
+    since: datetime
+    until: datetime
+    cost_usd: float
+    files: list[ChangedFile]
+    tasks: list[ChangedTask]
+    allowed: list[Allowance]
+    denied: list[Decision]
+    waiting: list[CardOut]
+
+
+def _grant_out(grant: Grant) -> State:
+    plain = ("id", "rules", "scope", "away", "in_force", "created_at", "expires_at", "ended_at")
+    return {name: getattr(grant, name) for name in plain} | {
+        "team": grant.team and grant.team.name,
+        "member": grant.member and grant.member.name,
+        "workspace": grant.workspace or None,
+        "spend_usd": grant.spend_limit,
+        "created_by": grant.created_by and grant.created_by.get_username(),
+    }
+
+
+def _briefing_out(away: Grant) -> State:
+    briefing = briefing_for(away)
+    return vars(briefing) | {"waiting": [card_out(card) for card in briefing.waiting]}
+
+
+@router.get("/permissions/{int:id}/proposal", response=Proposal)
+def propose_rules(request: Request, id: int) -> State:
+    """Get the narrowest useful rules that would allow a request."""
+    return {"rules": proposed_rules(access.get_request(request.auth, id))}
+
+
+@router.post("/teams/{team}/grants/preview", response=ReachOut)
+def preview_grant(request: Request, team: str, body: GrantSpec) -> State:
+    """See which pending and past requests a grant would allow. Nothing changes."""
+    reach = reach_of(access.get_team(request.auth, team), body)
+    visible = set(request.auth.teams().values_list("pk", flat=True))  # a workspace may have other people's teams
+    return {
+        name: [permission_out(asked) for asked in found if asked.team_id in visible]
+        for name, found in {"pending": reach.pending, "past": reach.past}.items()
+    }
+
+
+@router.post("/teams/{team}/grants", response={201: GrantOut})
+def create_grant(request: Request, team: str, body: GrantSpec) -> State:
+    """Always allow these rules. Pending requests that they cover are approved at once."""
+    return _grant_out(grants.grant(request.auth, access.get_team(request.auth, team), body))
+
+
+@router.get("/grants", response=Page[GrantOut])
+def list_grants(request: Request, paging: Query[Paging], team: str = "", ended: bool = False) -> State:
+    """List grants, oldest first. With `ended`, list those that are over instead."""
+    rows = access.visible_grants(request.auth).filter(ended_at__isnull=not ended)
+    if team:
+        root = access.get_team(request.auth, team).root
+        rows = rows.filter(Q(team=root) | Q(workspace=root.workspace))
+    return paging.of(rows.select_related("team", "member", "created_by"), _grant_out)
+
+
+@router.delete("/grants/{int:id}", response={204: None})
+def revoke_grant(request: Request, id: int) -> None:
+    """Revoke a grant."""
+    grants.revoke(request.auth, access.get_grant(request.auth, id))
+
+
+@router.post("/teams/{team}/away", response={201: GrantOut})
+def go_away(request: Request, team: str, body: AwaySpec = AwaySpec()) -> State:
+    """Start away mode: a grant that ends by itself after a time or a spend."""
+    return _grant_out(grants.go_away(request.auth, access.get_team(request.auth, team), body))
+
+
+@router.delete("/teams/{team}/away", response=BriefingOut)
+def come_back(request: Request, team: str) -> State:
+    """End away mode, and get the briefing."""
+    if not (away := away_grant(access.get_team(request.auth, team))):
+        raise NotFound("Away mode is off. The briefing is still there, at /teams/{team}/briefing.")
+    grants.revoke(request.auth, away)
+    return _briefing_out(away)
+
+
+@router.get("/teams/{team}/briefing", response=BriefingOut)
+def get_briefing(request: Request, team: str) -> State:
+    """Get what has changed, been allowed and been spent since away mode last began, and what waits."""
+    if not (away := access.get_team(request.auth, team).root.grants.filter(away=True).last()):
+        raise NotFound("Nobody has been away from this team yet.")
+    return _briefing_out(away)

@@ -1,0 +1,55 @@
+from datetime import datetime
+from typing import Literal
+
+from ninja import Query
+from pydantic import Field
+
+from agents.actions import outlets
+from agents.actions.authority import require_admin
+from agents.core.schema import Schema
+from agents.models import Outlet
+from agents.models.base import State
+from dashboard.api.auth import Request
+from dashboard.api.shapes import Output, Page, Paging, Router
+
+router = Router()
+
+
+class NewOutlet(Schema):
+    kind: Literal["webhook", "apprise"]
+    url: str
+
+
+class OutletOut(Output):
+    id: int
+    kind: str
+    failures: int = Field(description="In a row.")
+    last_error: str
+    created_at: datetime
+    url: str
+    secret: str = Field(description="Signs a webhook's requests.")
+
+
+@router.get("/outlets", response=Page[OutletOut])
+def list_outlets(request: Request, paging: Query[Paging]) -> State:
+    """List the webhooks and the Apprise URLs that get notifications."""
+    require_admin(request.auth)
+    return paging.of(Outlet.objects.all())
+
+
+@router.post("/outlets", response={201: OutletOut})
+def add_outlet(request: Request, body: NewOutlet) -> Outlet:
+    """Add a signed webhook, or an Apprise URL for notifications."""
+    return outlets.add_outlet(request.auth, body.kind, body.url)
+
+
+@router.post("/outlets/{int:id}/try", response={204: None})
+def try_outlet(request: Request, id: int) -> None:
+    """Send a test message now."""
+    outlets.try_outlet(request.auth, id)
+
+
+@router.delete("/outlets/{int:id}", response={204: None})
+def remove_outlet(request: Request, id: int) -> None:
+    """Remove an outlet."""
+    outlets.remove_outlet(request.auth, id)

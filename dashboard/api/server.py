@@ -1,0 +1,146 @@
+from typing import Literal
+
+from django.conf import settings
+from ninja import Query
+from pydantic import Field
+
+from agents.actions import server
+from agents.actions.authority import require_admin
+from agents.core.prices import Price
+from agents.core.roles import PRESETS, Tier
+from agents.core.schema import Line, Schema
+from agents.core.teams import ModelId, Rules, TeamSettings
+from agents.models import Preferences, preferences
+from agents.models.base import State
+from agents.queries.folders import sandboxed
+from agents.queries.key import configured_endpoint
+from agents.queries.members import all_roles
+from dashboard.api.auth import Request
+from dashboard.api.shapes import Output, Page, Paging, Router
+
+router = Router()
+
+
+class ServerOut(Output):
+    enabled: bool = Field(description="The master switch.")
+    sandboxed: bool = Field(description="Whether commands run in the sandbox on this machine.")
+    key: Literal["environment", "saved"] | None = Field(description="Where the API key comes from, if there is one.")
+
+
+class PriceOut(Output):
+    """US dollars per million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    long_prompt: int
+    long_factor: float
+
+
+class PreferencesOut(Output):
+    models: dict[Tier, str]
+    prices: dict[str, PriceOut]
+    permissions: Rules = Field(description="Rules for every team, on top of its own.")
+    team_defaults: TeamSettings
+
+
+class PreferenceChanges(Schema):
+    """Each part that is given is replaced whole. Models and prices that it leaves out get their built-in values."""
+
+    models: dict[Tier, ModelId] = {}
+    prices: dict[ModelId, Price] = {}
+    permissions: Rules = Rules()
+    team_defaults: TeamSettings = TeamSettings()
+
+
+class Key(Schema):
+    key: Line
+
+
+class RoleOut(Output):
+    name: str
+    purpose: str
+    level: int = Field(description="It can manage roles of a lower level.")
+    seniority: int
+    tier: Tier
+    edits: bool
+    icon: str
+    may_spawn: list[str]
+
+
+class PresetOut(Output):
+    name: str
+    members: list[dict[Literal["name", "role"], str]] = Field(description="The first is the lead.")
+
+
+def _server_out() -> State:
+    key = "environment" if settings.ANTHROPIC_API_KEY else "saved" if configured_endpoint() else None
+    return {"enabled": preferences().swarms_enabled, "sandboxed": sandboxed(), "key": key}
+
+
+def _preferences_out(stored: Preferences) -> State:
+    return dict(stored) | {"models": stored.tier_models, "prices": stored.price_table}
+
+
+@router.get("/server", response=ServerOut)
+def get_server(request: Request) -> State:
+    """See whether agents are enabled, commands are sandboxed, and there is a key."""
+    return _server_out()
+
+
+@router.post("/server/enable", response=ServerOut)
+def enable_agents(request: Request) -> State:
+    """Turn the master switch on."""
+    server.set_enabled(request.auth, True)
+    return _server_out()
+
+
+@router.post("/server/disable", response=ServerOut)
+def disable_agents(request: Request) -> State:
+    """Turn the master switch off, so that no agent in any team takes a step."""
+    server.set_enabled(request.auth, False)
+    return _server_out()
+
+
+@router.get("/server/preferences", response=PreferencesOut)
+def get_preferences(request: Request) -> State:
+    """Get the models, prices, server-wide rules and defaults for new teams."""
+    require_admin(request.auth)
+    return _preferences_out(preferences())
+
+
+@router.patch("/server/preferences", response=PreferencesOut)
+def change_preferences(request: Request, body: PreferenceChanges) -> State:
+    """Change the models, prices, server-wide rules or defaults for new teams."""
+    return _preferences_out(server.update_preferences(request.auth, body.model_dump(exclude_unset=True)))
+
+
+@router.put("/server/key", response=ServerOut)
+def save_key(request: Request, body: Key) -> State:
+    """Try an Anthropic API key, and keep it if it works. No route gives it back."""
+    server.save_key(request.auth, body.key)
+    return _server_out()
+
+
+@router.delete("/server/key", response=ServerOut)
+def remove_key(request: Request) -> State:
+    """Remove the saved key."""
+    server.remove_key(request.auth)
+    return _server_out()
+
+
+@router.get("/roles", response=Page[RoleOut])
+def list_roles(request: Request, paging: Query[Paging]) -> State:
+    """List the roles, custom and built-in."""
+    return paging.of(list(all_roles().values()))
+
+
+@router.get("/presets", response=Page[PresetOut])
+def list_presets(request: Request, paging: Query[Paging]) -> State:
+    """List the ready-made sets of members that `POST /teams` takes as `preset`."""
+    presets = [
+        {"name": preset, "members": [{"name": name, "role": role} for name, role in roles.items()]}
+        for preset, roles in PRESETS.items()
+    ]
+    return paging.of(presets)

@@ -1,0 +1,67 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Query
+from pydantic import Field
+
+from agents.core.states import CallStatus
+from agents.models.base import State
+from agents.permissions.gate import Outcome
+from agents.queries.transcript import Heard, transcript_of
+from dashboard import access
+from dashboard.api.auth import Request
+from dashboard.api.shapes import Output, Page, Paging, Router
+
+router = Router()
+
+
+class GateOut(Output):
+    outcome: Outcome
+    rule: str
+    reason: str
+
+
+class CallOut(Output):
+    id: int
+    tool: str
+    input: Any
+    edited_input: Any
+    verdict: GateOut | None
+    status: CallStatus
+    result: str
+    exit_code: int | None
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class ModelCallOut(Output):
+    model: str
+    cost_usd: float
+    estimated: bool
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    started_at: datetime
+    settled_at: datetime | None
+
+
+class StepOut(Output):
+    number: int
+    heard: list[Heard] = Field(description="The mail and notes that it read first.")
+    thinking: str
+    text: str
+    calls: list[CallOut]
+    running: bool
+    failure: str = Field(description="Why the model gave no reply, if it gave none.")
+    model_call: ModelCallOut
+
+
+@router.get("/teams/{team}/members/{name}/transcript", response=Page[StepOut])
+def get_transcript(request: Request, team: str, name: str, paging: Query[Paging]) -> State:
+    """List a member's steps, oldest first: what it read, what it replied and what its calls did."""
+    member = access.get_member(request.auth, team, name)
+    count = member.model_calls.count()
+    end = min(paging.offset + paging.limit, count)
+    steps = transcript_of(member, before=end + 1, limit=end - paging.offset).steps if end > paging.offset else []
+    return {"items": steps, "count": count}
