@@ -22,7 +22,10 @@ from agents.queries.tasks import find_task
 MAX_TASKS = 10_000
 
 
-def create_task(actor: Actor, team: Team, spec: TaskCreate, *, drafted_in: Entry | None = None) -> Task:
+def create_task(
+    actor: Actor, team: Team, spec: TaskCreate, *, drafted_in: Entry | None = None, owner: str = ""
+) -> Task:
+    """An `owner` gets it before it can be handed to anyone else."""
     with locked(team) as team:
         require_right(actor, team, Right.APPROVER)
         require_alive(team)
@@ -41,6 +44,8 @@ def create_task(actor: Actor, team: Team, spec: TaskCreate, *, drafted_in: Entry
         )
         task.blocked_by.add(*blockers)
         announce(task, "Created", lane_of(actor, team), EventType.TASK_CREATED)
+        if owner:
+            _give(actor, task, find_member(team, owner))
         return task
 
 
