@@ -6,16 +6,22 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.core.cache import cache
+from django.db.models import Exists, Max, OuterRef, QuerySet
 
-from agents.core.errors import InvalidArgument
+from agents.core.errors import InvalidArgument, Refusal
+from agents.core.events import EventType
 from agents.core.states import CallStatus, Progress
+from agents.core.tools.workspace import EDIT_TOOLS
 from agents.models import GitJob, Member, Task, Team, ToolCall
 from agents.queries.folders import team_checkout
 from agents.queries.subtree import name_from
 from agents.workspace import merging
 from agents.workspace.merging import MergePreview
 from agents.workspace.worktrees import Worktree
+
+# No event tells of a file that a person edits by hand in the team's folder.
+REMEMBERED_SECONDS = 60
 
 
 @dataclass
@@ -74,6 +80,27 @@ def changes_of(team: Team) -> Changes:
         commits=commits,
         commands=checkout_commands(worktree) if worktree else [],
     )
+
+
+def recent_changes(team: Team) -> Changes | Refusal:
+    """For a live page: git runs again only after an edit, a command, a commit or a merge. A failure is kept too."""
+    key, revision = f"changes-{team.root_team_id}", _revision(team)
+    found: Changes | Refusal
+    known, found = cache.get(key, (None, None))
+    if known != revision:
+        try:
+            found = changes_of(team)
+        except Refusal as refusal:
+            found = refusal
+        cache.set(key, (revision, found), REMEMBERED_SECONDS)
+    return found
+
+
+def _revision(team: Team) -> object:
+    edits = ToolCall.objects.filter(team__in=team.family(), tool__in=EDIT_TOOLS)
+    jobs = GitJob.objects.filter(team=team.root_team_id, status__in=(Progress.DONE, Progress.FAILED))
+    root = team.root
+    return root.created_at, root.tallies.get(EventType.MERGED), edits.aggregate(Max("finished_at")), jobs.count()
 
 
 def worktree_of(team: Team) -> Worktree | None:

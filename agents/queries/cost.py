@@ -72,7 +72,8 @@ class CostReport:
     waiting: Waiting
 
 
-def cost_report(team: Team) -> CostReport:
+def cost_report(team: Team, *, now: datetime | None = None) -> CostReport:
+    """What still waits for a person is counted up to `now`."""
     teams = subtree_ids(team)
     calls = ModelCall.objects.filter(team__in=teams, settled_at__isnull=False).order_by()
     members = _grouped(calls, "member__name", "team__name", "member__color")
@@ -85,7 +86,7 @@ def cost_report(team: Team) -> CostReport:
         by_member=[_spend(name_from(team, row["member__name"], row["team__name"]), row) for row in members],
         by_task=sorted([*(_spend(_task_name(team, row), row) for row in tasks), *untasked], key=lambda s: -s.cost_usd),
         by_model=[_spend(row["model"], row) for row in _grouped(calls, "model")],
-        waiting=_waiting(teams),
+        waiting=_waiting(teams, now or timezone.now()),
     )
 
 
@@ -128,10 +129,9 @@ def _over_time(calls: QuerySet[ModelCall]) -> list[Point]:
     return points
 
 
-def _waiting(teams: list[int]) -> Waiting:
-    now = timezone.now()
+def _waiting(teams: list[int], now: datetime) -> Waiting:
     waits = sorted(
-        (asked, decided or now)
+        (asked, decided or max(asked, now))
         for model in (PermissionRequest, Question)
         for asked, decided in model.objects.filter(team__in=teams).values_list("created_at", "decided_at")
     )

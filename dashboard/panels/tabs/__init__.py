@@ -2,8 +2,16 @@
 
 from dashboard.panels.panel import Panel
 from dashboard.panels.tab import Tab
+from dashboard.panels.tabs import activity, changes, cost, memory, runs, tasks
 
-TABS: list[Tab] = []
+TABS = [
+    Tab("tasks", "Tasks", tasks.tasks, tasks.progress),
+    Tab("changes", "Changes", changes.changes),
+    Tab("memory", "Memory", memory.memory, memory.memory_count),
+    Tab("runs", "Runs", runs.runs, runs.running_count),
+    Tab("cost", "Cost", cost.cost),
+    Tab("activity", "Activity", activity.activity),
+]
 
 # By the query parameter that opens each.
-SIDE_PANELS: dict[str, Panel] = {}
+SIDE_PANELS: dict[str, Panel] = {"task": tasks.task_side}

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from dashboard.views.tabs import downloads, members
+from dashboard.views.tabs import changes, downloads, members, memory, runs, tasks
 
 _of_a_member = [
     path("message", members.message),
@@ -14,6 +14,24 @@ _of_a_member = [
 
 _of_a_team = [
     path("members/<name>/", include(_of_a_member)),
+    path("tasks/new", tasks.create),
+    path("tasks/<int:number>/edit", tasks.edit),
+    path("tasks/<int:number>/assign", tasks.assign),
+    path("tasks/<int:number>/move", tasks.move),
+    path("changes/comment", changes.comment),
+    path("changes/preview", changes.preview),
+    path("changes/merge", changes.merge),
+    path("changes/update", changes.update),
+    path("memory/variables", memory.set_variable),
+    path("memory/memories", memory.write_memory),
+    path("memory/chat/start", memory.start_chat),
+    path("memory/chat/turn", memory.next_turn),
+    path("memory/chat/end", memory.end_chat),
+    path("memory/checkpoints", memory.save_checkpoint),
+    path("runs/forms/<kind>", runs.form),
+    path("runs/parallel", runs.start_parallel),
+    path("runs/swarm", runs.start_swarm),
+    path("runs/playbook", runs.start_playbook),
     path("export.jsonl", downloads.event_log),
     path("report.md", downloads.report),
     path("changes.patch", downloads.patch),

@@ -1,0 +1,72 @@
+"""The team's diff. `?by=` and `?for=` narrow it to a member or a task, and `?file=` and `?line=` say where to start."""
+
+import re
+from collections import defaultdict
+
+from agents.core.errors import Refusal
+from agents.core.events import EventType, Kind
+from agents.models import Event, Team
+from agents.queries.changes import ChangedFile, recent_changes
+from dashboard.panels.page import Page
+from dashboard.panels.panel import Context, panel
+from dashboard.panels.tabs.diffs import part_from
+from dashboard.panels.tabs.rights import may_write
+
+LISTED_FILES = 100
+LISTED_COMMITS = 20
+LISTED_TASKS = 100
+SHOWN_COMMENTS = 40
+
+_COMMENT = re.compile(r"About (?P<path>.+?), line (?P<line>\d+): (?P<text>.*)", re.DOTALL)
+
+
+@panel("changes", "tabs/changes/tab.html")
+def changes(page: Page) -> Context:
+    found = recent_changes(page.team)
+    if isinstance(found, Refusal):
+        return {"fault": found.message}
+    files = [file for file in found.files if _wanted(page, file)]
+    first = next((index for index, file in enumerate(files) if file.path == page.query.get("file")), None)
+    part = part_from(files[first or 0 :], 0 if first is None else page.number("line") or 0)
+    merged, comments = _latest_merge(page.team), _comments(page.team)
+    listed_from = (first or 0) // LISTED_FILES * LISTED_FILES
+    return {
+        "changes": found,
+        "tasks": [(_number(label), label) for label in found.by_task][:LISTED_TASKS],
+        "found": len(files),
+        "listed": files[listed_from : listed_from + LISTED_FILES],
+        "after_listed": files[listed_from + LISTED_FILES : listed_from + LISTED_FILES + 1],
+        "commits": found.commits[:LISTED_COMMITS],
+        "excerpts": [(file, excerpt, comments[file.path]) for file, excerpt in part.excerpts],
+        "next": part.next,
+        "merged": merged,
+        "may_comment": may_write(page),
+        "may_merge": page.is_owner and page.at is None and bool(found.branch),
+    }
+
+
+def _wanted(page: Page, file: ChangedFile) -> bool:
+    member, task, words = (page.query.get(name, "") for name in ("by", "for", "q"))
+    return (
+        (not member or member in file.members)
+        and (not task or task in map(_number, file.tasks))
+        and all(word in file.path.casefold() for word in words.casefold().split())
+    )
+
+
+def _number(task_label: str) -> str:
+    return task_label.partition(" ")[0].removeprefix("#")
+
+
+def _latest_merge(team: Team) -> Event | None:
+    return team.root.events.filter(lane="human", kind=Kind.MARKER, type=EventType.MERGED).last()
+
+
+def _comments(team: Team) -> dict[str, list[Context]]:
+    """The latest, by path. A comment is an ordinary message, known by how it begins."""
+    sent = team.events.filter(lane="human", kind=Kind.HUMAN, text__startswith="About ").reverse()
+    by_path = defaultdict(list)
+    for at, text in list(sent.values_list("at", "text")[:SHOWN_COMMENTS])[::-1]:
+        if comment := _COMMENT.fullmatch(text):
+            by_path[comment["path"]].append({"at": at, **comment.groupdict()})
+    return by_path

@@ -1,0 +1,63 @@
+"""Cuts a diff of any size into parts that a browser shows quickly."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from django.utils.safestring import SafeString
+
+from agents.queries.changes import ChangedFile
+from dashboard.render.diff import diff_lines, lines_html
+
+# Elements on one page, and what a file's heading takes of them.
+ROOM = 2_000
+HEADING = 70
+LARGEST_DIFF = 500_000
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Of a file's `total` diff lines, those from `start` up to `end`. One that is too large has none."""
+
+    html: SafeString | None
+    start: int
+    end: int
+    total: int
+    elements: int
+
+
+@dataclass(frozen=True)
+class Part:
+    """`next` is the file and the line at which the following part starts."""
+
+    excerpts: list[tuple[ChangedFile, Excerpt]]
+    next: tuple[str, int] | None
+
+
+def part_from(files: list[ChangedFile], start: int) -> Part:
+    """From the first file's line `start`, as much as there is room for."""
+    excerpts: list[tuple[ChangedFile, Excerpt]] = []
+    room = ROOM
+    for file in files:
+        if room < 2 * HEADING:
+            return Part(excerpts, (file.path, 0))
+        excerpt = _excerpt(file.diff, file.path, start, room - HEADING)
+        excerpts.append((file, excerpt))
+        if excerpt.end < excerpt.total:
+            return Part(excerpts, (file.path, excerpt.end))
+        room, start = room - HEADING - excerpt.elements, 0
+    return Part(excerpts, None)
+
+
+def _excerpt(diff: str, path: str, start: int, room: int) -> Excerpt:
+    return Excerpt(None, 0, 0, 0, 0) if len(diff) > LARGEST_DIFF else _fitted(diff, path, start, room)
+
+
+@lru_cache(maxsize=64)
+def _fitted(diff: str, path: str, start: int, room: int) -> Excerpt:
+    lines = diff_lines(diff, path)
+    end = start = min(start, max(len(lines) - 1, 0))
+    elements = 0
+    while end < len(lines) and elements < room:
+        elements += 2 + lines[end].html.count("<span")
+        end += 1
+    return Excerpt(lines_html(lines[start:end]), start, end, len(lines), elements)

@@ -1,0 +1,95 @@
+"""What a team keeps in mind: context variables, memories, its group chat and its checkpoints."""
+
+import json
+
+from agents.core.events import EventType, Kind
+from agents.core.text import clip
+from agents.models import ContextVariable
+from agents.queries.memory import search_memories
+from dashboard.panels.page import Page
+from dashboard.panels.panel import Context, panel
+from dashboard.panels.tabs.rights import may_write
+
+ROWS = 20
+VARIABLES = 50
+SHOWN_CHARACTERS = 1_000
+
+SELECTIONS = {
+    "round_robin": "Each in turn",
+    "random": "At random",
+    "auto": "Named for each turn",
+    "manual": "A person is asked",
+}
+_ENDINGS = {
+    "no-roles": "nobody was left to speak",
+    "max-turns": "it reached its last turn",
+    "max-rounds": "it reached its last round",
+    "termination-message": "a reply held its closing words",
+    "operator-stopped": "it was stopped",
+    "swarm-terminated": "the team was terminated",
+}
+
+
+def memory_count(page: Page) -> int:
+    count: int = page.team.tallies.get(EventType.MEMORY_WRITTEN, 0)
+    return count
+
+
+@panel("memory", "tabs/memory/tab.html")
+def memory(page: Page) -> Context:
+    return {"may_write": may_write(page), **_variables(page), **_memories(page), **_chat(page), **_checkpoints(page)}
+
+
+def _variables(page: Page) -> Context:
+    skip = page.number("variables") or 0
+    rows = list(page.team.variables.all()[skip : skip + VARIABLES + 1])
+    return {
+        "variables": [(row, _value(row)) for row in rows[:VARIABLES]],
+        "more_variables": len(rows) > VARIABLES and skip + VARIABLES,
+    }
+
+
+def _value(variable: ContextVariable) -> str:
+    return clip(json.dumps(variable.value, ensure_ascii=False), SHOWN_CHARACTERS)
+
+
+def _memories(page: Page) -> Context:
+    team, count = page.team, memory_count(page)
+    if words := page.query.get("q", "").strip():
+        entries, older = search_memories(team, words, ROWS), 0
+    else:
+        newest = min(page.number("memories") or count, count)
+        rows = team.memories.filter(number__lte=newest).reverse()[:ROWS]
+        entries = [{"id": str(row), "text": row.text, "tags": row.tags, "by": row.by} for row in rows]
+        older = max(newest - ROWS, 0)
+    return {
+        "memories": [entry | {"text": clip(entry["text"], 4 * SHOWN_CHARACTERS)} for entry in entries],
+        "memory_count": count,
+        "older_memories": older,
+        "searched": min(count, team.root.settings.memory_max_entries),
+    }
+
+
+def _chat(page: Page) -> Context:
+    team, members = page.team, {member.name: member for member in page.members}
+    context = {
+        "selections": SELECTIONS,
+        "defaults": team.root.settings,
+        "speakers": [one for one in page.members if one.live and not one.is_lead],
+    }
+    chat = team.chats.select_related("floor__member").last()
+    if not chat:
+        return context
+    said = team.events.filter(recipient="group", seq__gt=chat.started_seq).reverse().values_list("seq", "lane", "text")
+    return context | {
+        "chat": chat,
+        "selection": SELECTIONS[chat.speaker_selection],
+        "ending": _ENDINGS.get(chat.end_reason, chat.end_reason),
+        "said": [(seq, members.get(name, name), clip(text, SHOWN_CHARACTERS)) for seq, name, text in said[:10]][::-1],
+    }
+
+
+def _checkpoints(page: Page) -> Context:
+    saved = page.team.events.filter(kind=Kind.CHECKPOINT, seq__lte=page.number("checkpoints") or page.team.last_seq)
+    rows = list(saved.reverse()[: ROWS + 1])
+    return {"checkpoints": rows[:ROWS], "older_checkpoints": rows[ROWS].seq if len(rows) > ROWS else None}
