@@ -2,5 +2,6 @@
 import "./actions.js";
 import "./morph.js";
 import "./navigation.js";
+import "./notifications.js";
 import "./socket.js";
 import "./widgets.js";

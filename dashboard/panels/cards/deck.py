@@ -1,0 +1,41 @@
+"""The cards that an address shows, in order."""
+
+from collections.abc import Sequence
+
+from agents.models import Team
+from agents.queries.inbox import Card, cards_for, unknown_outcomes
+from dashboard import access
+from dashboard.panels.cards.faces import face_of
+from dashboard.panels.cards.rights import decidable
+from dashboard.panels.page import Page
+from dashboard.panels.panel import Context
+
+MAX_CARDS = 50
+
+
+def deck(page: Page, teams: Sequence[Team]) -> Context:
+    """The context of `cards/deck.html`. The card that the address names comes first, even once it is decided."""
+    cards = cards_for(teams, apart=page.number("each"))
+    linked, roots = _linked_card(page, cards), decidable(page.person)
+    ordered = [linked, *(card for card in cards if card is not linked)] if linked else cards
+    return {
+        "faces": [
+            face_of(card, may_decide=card.first.root_team_id in roots, linked=card is linked)
+            for card in ordered[:MAX_CARDS]
+        ],
+        "more": max(0, len(ordered) - MAX_CARDS),
+        "waiting": sum(len(card.requests) or 1 for card in cards),
+        "unknown": [(call, call.root_team_id in roots) for call in unknown_outcomes(teams)],
+        "view": "/".join(page.query.get(name, "") for name in ("team", "request", "question", "each")),
+    }
+
+
+def _linked_card(page: Page, cards: list[Card]) -> Card | None:
+    name = next((name for name in reversed(page.query) if name in ("request", "question")), None)
+    if name is None or (number := page.number(name)) is None:
+        return None
+    if name == "question":
+        question = access.get_question(page.person, number)
+        return next((card for card in cards if card.question == question), Card(question=question))
+    request = access.get_request(page.person, number)
+    return next((card for card in cards if request in card.requests), Card([request]))

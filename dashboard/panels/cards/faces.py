@@ -1,0 +1,147 @@
+"""What the templates need to know about one card."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from agents.core.states import QuestionKind
+from agents.core.text import counted
+from agents.core.tools.workspace import DEFAULT_TIMEOUT, Bash
+from agents.models import Member, PermissionRequest, Team, ToolCall
+from agents.queries.inbox import Card
+from dashboard.panels.cards.command import Row, rows_of
+from dashboard.render.diff import diff_lines
+
+# A longer diff scrolls inside its card, which says so.
+LINES_IN_VIEW = 24
+
+_WANTS = {
+    "bash": "run a command",
+    "edit_file": "edit a file",
+    "write_file": "write a file",
+    "read_file": "read a file",
+    "git_diff": "read a diff",
+    "git_log": "read the git log",
+}
+
+# What follows the member's badge, and the prompt of the field for free text.
+_QUESTIONS: dict[str, tuple[str, str]] = {
+    QuestionKind.ASK: ("has a question", "Write a different answer"),
+    QuestionKind.PLAN: ("has a plan to approve", "Send it back with feedback"),
+    QuestionKind.GATE: ("is ready to start a stage", ""),
+    QuestionKind.TOP_UP: ("needs a larger budget", "Another amount, in dollars"),
+    QuestionKind.LOOP: ("is going in circles", "Write an instruction"),
+    QuestionKind.CHAT: ("asks about the group chat", ""),
+    QuestionKind.SPEAKER: ("needs the next speaker", ""),
+}
+
+
+@dataclass
+class Face:
+    """`linked` says that the address names this card."""
+
+    card: Card
+    may_decide: bool
+    linked: bool = False
+
+    @property
+    def team(self) -> Team:
+        return self.card.first.team
+
+    @property
+    def pending(self) -> bool:
+        return self.card.first.decided_at is None
+
+    @property
+    def headline(self) -> str:
+        raise NotImplementedError
+
+
+class RequestFace(Face):
+    template = "cards/request.html"
+
+    @property
+    def request(self) -> PermissionRequest:
+        return self.card.requests[0]
+
+    @property
+    def call(self) -> ToolCall:
+        return self.request.call
+
+    @property
+    def ids(self) -> str:
+        return ",".join(str(request.pk) for request in self.card.requests)
+
+    @property
+    def is_group(self) -> bool:
+        return len(self.card.requests) > 1
+
+    @cached_property
+    def members(self) -> list[Member]:
+        return list(dict.fromkeys(request.member for request in self.card.requests))
+
+    @property
+    def headline(self) -> str:
+        """It follows the member's name, unless there are several."""
+        deed = _WANTS.get(self.call.tool, "search files")
+        if len(self.members) > 1:
+            return f"{counted(len(self.members), 'agent')} want to {deed}"
+        times = f", {len(self.card.requests)} times" if self.is_group else ""
+        return f"{'wants' if self.pending else 'asked'} to {deed}{times}"
+
+    @cached_property
+    def command(self) -> Bash | None:
+        arguments = self.call.workspace_arguments
+        return arguments if isinstance(arguments, Bash) else None
+
+    @property
+    def rows(self) -> list[Row]:
+        assert self.call.verdict
+        return rows_of(self.call.verdict.parts)
+
+    @property
+    def time_limit(self) -> float | None:
+        """Only an unusual one is worth a reader's attention."""
+        return self.command.timeout if self.command and self.command.timeout != DEFAULT_TIMEOUT else None
+
+    @cached_property
+    def lines(self) -> dict[str, int | bool]:
+        assert self.call.preview
+        kinds = [line.kind for line in diff_lines(self.call.preview.diff, self.call.preview.path)]
+        counts = {"all": len(kinds), "added": kinds.count("added"), "removed": kinds.count("removed")}
+        return counts | {"scroll": len(kinds) > LINES_IN_VIEW}
+
+    @property
+    def grantable(self) -> bool:
+        return bool(self.call.verdict and self.call.verdict.needs and not self.request.refused_before_id)
+
+
+class QuestionFace(Face):
+    template = "cards/question.html"
+
+    @property
+    def kind(self) -> str:
+        assert self.card.question
+        return self.card.question.kind
+
+    @property
+    def headline(self) -> str:
+        return _QUESTIONS[self.kind][0] if self.pending else "asked"
+
+    @property
+    def prompt(self) -> str:
+        assert self.card.question
+        return _QUESTIONS[self.kind][1] if self.card.question.options else "Write your answer"
+
+    @property
+    def by_a_model(self) -> bool:
+        """Only a model's own words are Markdown."""
+        return self.kind in (QuestionKind.ASK, QuestionKind.PLAN)
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Its options are a yes and a no, in that order."""
+        return self.kind in (QuestionKind.PLAN, QuestionKind.GATE, QuestionKind.LOOP, QuestionKind.CHAT)
+
+
+def face_of(card: Card, *, may_decide: bool = False, linked: bool = False) -> Face:
+    return (QuestionFace if card.question else RequestFace)(card, may_decide, linked)

@@ -1,0 +1,83 @@
+"""Away mode, and the briefing on return."""
+
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from agents.actions import grants
+from agents.actions.authority import require_right
+from agents.core.errors import InvalidArgument
+from agents.core.grants import AwaySpec, GrantSpec
+from agents.core.states import Right
+from agents.models import Team
+from agents.queries.briefing import briefing_for
+from agents.queries.grants import reach_of
+from agents.queries.people import Person
+from dashboard.access import get_grant, get_team, person_of
+from dashboard.panels.cards.faces import face_of
+from dashboard.panels.inbox.away import teams_to_leave
+from dashboard.views.inbox.reach import preview_of, rules_in
+from dashboard.views.responses import action, done, refusable
+
+
+@action
+def go_away(request: HttpRequest) -> HttpResponse:
+    person = person_of(request)
+    teams, spec = _teams(person, request.POST), _spec(request.POST)
+    for team in teams:
+        grants.go_away(person, team, spec)
+    return done(request, "Away mode is on.")
+
+
+@require_safe
+@refusable
+def away_reach(request: HttpRequest) -> HttpResponse:
+    teams = _teams(person_of(request), request.GET)
+    try:
+        spec = GrantSpec(rules=_spec(request.GET).rules)
+        context = preview_of(*(reach_of(team, spec) for team in teams))
+    except InvalidArgument as fault:
+        context = {"fault": fault.message}
+    return render(request, "inbox/away_preview.html", context)
+
+
+@action
+def come_back(request: HttpRequest, grant_id: int) -> HttpResponse:
+    person = person_of(request)
+    grants.revoke(person, get_grant(person, grant_id))
+    return done(request, go=f"/inbox/away/{grant_id}")
+
+
+@require_safe
+@refusable
+def briefing(request: HttpRequest, grant_id: int) -> HttpResponse:
+    away = get_grant(person_of(request), grant_id)
+    report = briefing_for(away)
+    context = {
+        "away": away,
+        "briefing": report,
+        "allowed": sum(len(allowance.calls) for allowance in report.allowed),
+        "faces": [face_of(card) for card in report.waiting],
+    }
+    return render(request, "inbox/briefing.html", context)
+
+
+def _teams(person: Person, form: QueryDict) -> list[Team]:
+    """The one that is named, or else all that the person could leave."""
+    if name := form.get("team"):
+        team = get_team(person, name)
+        require_right(person, team, Right.APPROVER)
+        return [team]
+    if teams := teams_to_leave(person):
+        return teams
+    raise InvalidArgument("No team in which you can approve is at work.")
+
+
+def _spec(form: QueryDict) -> AwaySpec:
+    if not (rules := [*form.getlist("allow"), *rules_in(form.get("rules", ""))]):
+        raise InvalidArgument("Choose something to allow, or write a rule.")
+    spend = form.get("spend_usd", "").strip().removeprefix("$") or None
+    spec = AwaySpec.parse({"rules": rules, "minutes": form.get("minutes", ""), "spend_usd": spend})
+    if spec.spend_usd == 0:
+        raise InvalidArgument("A spend of $0 would end it at once. Give a larger amount, or none.")
+    return spec

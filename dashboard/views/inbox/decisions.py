@@ -1,0 +1,95 @@
+"""What the buttons of a card do."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from agents.actions import answers, requests, unknowns
+from agents.actions.authority import require_right
+from agents.core.errors import InvalidArgument
+from agents.core.schema import MAX_TEXT
+from agents.core.states import Right
+from agents.models import PermissionRequest, Question
+from agents.queries.inbox import likeness
+from agents.workspace.lines import with_lf
+from dashboard.access import get_call, get_question, get_request, person_of
+from dashboard.views.inbox.arguments import changes_to, fields_of
+from dashboard.views.responses import action, done, refusable
+
+MAX_TOGETHER = 10_000
+
+
+@action
+def approve(request: HttpRequest, request_id: int) -> HttpResponse:
+    requests.decide_together(person_of(request), _shown(request, request_id), approved=True)
+    return done(request, "Approved.")
+
+
+@action
+def reject(request: HttpRequest, request_id: int) -> HttpResponse:
+    shown, reason = _shown(request, request_id), with_lf(request.POST.get("reason", "")).strip()
+    if len(reason) > MAX_TEXT:
+        raise InvalidArgument(f"The reason may be at most {MAX_TEXT:,} characters long.")
+    requests.decide_together(person_of(request), shown, approved=False, reason=reason, stop="stop" in request.POST)
+    return done(request, "Rejected.")
+
+
+@require_http_methods(["GET", "POST"])
+@refusable
+def edit(request: HttpRequest, request_id: int) -> HttpResponse:
+    person = person_of(request)
+    asked = get_request(person, request_id)
+    require_right(person, asked.team, Right.APPROVER)
+    if request.method == "GET":
+        return render(request, "cards/edit.html", {"ask": asked, "fields": fields_of(asked.call)})
+    changes = changes_to(asked.call, request.POST)
+    requests.approve(person, asked, changes)
+    return done(request, "Approved as edited." if changes else "Approved.")
+
+
+@action
+def answer(request: HttpRequest, question_id: int) -> HttpResponse:
+    """An option is sent as its place in the list, which no browser can alter on the way."""
+    person = person_of(request)
+    question = get_question(person, question_id)
+    options = {str(place): option for place, option in enumerate(question.options)}
+    text = options.get(request.POST.get("option", "")) or with_lf(request.POST.get("answer", "")).strip()
+    answers.answer(person, question, text)
+    return done(request, "Answered.")
+
+
+@action
+def mark_checked(request: HttpRequest, call_id: int) -> HttpResponse:
+    person = person_of(request)
+    unknowns.mark_checked(person, get_call(person, call_id))
+    return done(request, "Marked as checked.")
+
+
+@require_safe
+@refusable
+def request_outcome(request: HttpRequest, request_id: int) -> HttpResponse:
+    return _outcome(request, get_request(person_of(request), request_id))
+
+
+@require_safe
+@refusable
+def question_outcome(request: HttpRequest, question_id: int) -> HttpResponse:
+    return _outcome(request, get_question(person_of(request), question_id))
+
+
+def _outcome(request: HttpRequest, row: PermissionRequest | Question) -> HttpResponse:
+    """For a card that someone else decided while this person was at it."""
+    return render(request, "cards/parts.html#outcome", {"row": row}) if row.decided_at else HttpResponse(status=204)
+
+
+def _shown(request: HttpRequest, request_id: int) -> list[PermissionRequest]:
+    """The requests that the card stood for when it was drawn. An equal one that came since is not decided."""
+    first = get_request(person_of(request), request_id)
+    ids = [number for number in request.POST.get("shown", "").split(",", MAX_TOGETHER) if _is_id(number)]
+    others = first.team.requests.filter(pk__in=ids).exclude(pk=first.pk).select_related("call")
+    own = likeness(first)
+    return [first, *(other for other in others if likeness(other) == own)]
+
+
+def _is_id(text: str) -> bool:
+    return text.isdecimal() and len(text) < 19

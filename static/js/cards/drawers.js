@@ -1,0 +1,36 @@
+// The forms that open inside a card: Reject, Edit and Always allow.
+
+function focusFirstField(drawer) {
+  const field = drawer.querySelector("textarea") ?? drawer.querySelector("input");
+  field?.focus({ preventScroll: true });
+  field?.setSelectionRange(field.value.length, field.value.length);
+  drawer.scrollIntoView({ block: "nearest" });
+}
+
+/** An empty `name` closes the one that is open. */
+export function showDrawer(card, name) {
+  card.focus({ preventScroll: true }); // The button that has the focus is about to be hidden.
+  if (!name) return delete card.dataset.uiDrawer;
+  card.dataset.uiDrawer = name;
+  const drawer = card.querySelector(`.drawer-${name}`);
+  if (name === "loaded") drawer.replaceChildren();
+  focusFirstField(drawer);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-drawer]");
+  if (button) showDrawer(button.closest(".ask"), button.dataset.drawer);
+});
+
+document.addEventListener("htmx:afterSettle", ({ target }) => {
+  if (target.matches(".drawer-loaded") && target.closest(".ask").contains(document.activeElement)) focusFirstField(target);
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail: { elt, successful } }) => {
+  if (!successful && elt.matches("[data-drawer]")) showDrawer(elt.closest(".ask"), "");
+});
+
+// A grant is only made from a preview of what the form now says. The next preview brings a new button.
+document.addEventListener("input", ({ target }) => {
+  target.form?.querySelector("[data-preview] [data-confirms]")?.setAttribute("disabled", "");
+});

@@ -1,0 +1,100 @@
+// While a person is at the list, its cards keep their places: a new one goes last, and one that was decided
+// elsewhere stays and says so. The true order returns once they look away.
+import { morph } from "../morph.js";
+import { writeTimes } from "../time.js";
+import { focusCard } from "./keys.js";
+import { settle } from "./settling.js";
+
+const touchScreen = matchMedia("(hover: none)");
+const decidedHere = new Set();
+let withheld; // The list as the server sent it, while the page shows something else.
+let heir; // The card that gets the focus from one that was decided here.
+
+const isTypedIn = (card) => [...card.querySelectorAll("textarea")].some((field) => field.value !== field.defaultValue && field.checkVisibility());
+const isInUse = (card) => card.contains(document.activeElement) || isTypedIn(card);
+
+/** Whether the person may be aiming at a button. A finger cannot be seen coming, so it always may be. */
+function isAimedAt(deck) {
+  if (document.hidden) return false;
+  if (touchScreen.matches) return ![...deck.children].some((card) => decidedHere.has(card.id));
+  return deck.matches(":hover") && !decidedHere.has(deck.querySelector(":scope > :hover")?.id);
+}
+
+async function markGone(card) {
+  if ("uiGone" in card.dataset) return;
+  card.dataset.uiGone = "";
+  card.dataset.keep = "";
+  const note = Object.assign(document.createElement("div"), { className: "ask-gone", role: "status", textContent: "No longer waiting." });
+  card.querySelector(".ask-foot").append(note);
+  const answer = card.dataset.outcome && (await fetch(card.dataset.outcome, { redirect: "manual" }).catch(() => null));
+  if (answer?.status !== 200) return;
+  note.innerHTML = await answer.text();
+  writeTimes(note);
+}
+
+/** Rewrites the list that is coming, and says whether that changed it. */
+function hold(deck, coming) {
+  const sent = [...coming.children];
+  const byId = new Map(sent.map((card) => [card.id, card]));
+  const aimedAt = isAimedAt(deck);
+  const keepsOrder = aimedAt || [...deck.children].some((card) => isInUse(card) && !decidedHere.has(card.id));
+  if (!keepsOrder) return false;
+  const kept = [];
+  for (const card of deck.children) {
+    if (byId.has(card.id)) kept.push(byId.get(card.id));
+    else if (aimedAt || (isInUse(card) && !decidedHere.has(card.id))) {
+      markGone(card);
+      kept.push(card.cloneNode());
+    }
+  }
+  coming.replaceChildren(...kept, ...sent.filter((card) => !kept.includes(card)));
+  return [...coming.children].some((card, index) => card !== sent[index]);
+}
+
+function chooseHeir(deck, coming) {
+  const card = document.activeElement.closest(".ask");
+  const stays = (other) => coming.querySelector(`#${other.id}[data-outcome]:not([data-ui-gone])`);
+  if (!card || !decidedHere.has(card.id) || stays(card)) return;
+  const cards = [...deck.children];
+  const place = cards.indexOf(card);
+  return [...cards.slice(place), ...cards.slice(0, place).reverse()].find(stays)?.id;
+}
+
+document.addEventListener("panel:updating", ({ target, detail: { next } }) => {
+  const [deck, coming] = [target, next].map((panel) => panel.querySelector(".deck"));
+  if (!deck) return;
+  withheld = undefined;
+  if (deck.dataset.view !== coming?.dataset.view) return deck.querySelectorAll("[data-ui-gone]").forEach((card) => card.remove());
+  const sent = next.cloneNode(true);
+  if (hold(deck, coming)) withheld = { target, sent };
+  heir = deck.matches(":has(:focus-visible)") ? chooseHeir(deck, coming) : undefined;
+});
+
+document.addEventListener("panel:updated", () => {
+  const card = heir && document.getElementById(heir);
+  heir = undefined;
+  if (!card) return;
+  settle(card, "new");
+  focusCard(card);
+});
+
+function release() {
+  if (withheld?.target.isConnected) morph(withheld.target, withheld.sent);
+}
+
+document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
+  if (!elt.matches("[data-decides]")) return;
+  const { id } = elt.closest(".ask");
+  decidedHere.add(id);
+  xhr.addEventListener("loadend", () => {
+    // A grant need not cover its own card, and a refusal decides nothing.
+    if (xhr.status !== 204) decidedHere.delete(id);
+    else if (elt.matches("form")) delete document.getElementById(id)?.dataset.uiDrawer;
+  });
+});
+
+// After the event, when :hover and the focus have moved on.
+const releaseSoon = () => setTimeout(release);
+document.addEventListener("pointerleave", ({ target }) => target.matches?.(".deck") && releaseSoon(), { capture: true });
+document.addEventListener("focusout", releaseSoon);
+document.addEventListener("visibilitychange", releaseSoon);
