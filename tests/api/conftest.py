@@ -1,13 +1,20 @@
 import json
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.contrib.auth.models import User
 from django.test import Client
 
 from agents.actions import accounts
 from agents.core.states import Right
 from agents.llm.scripted import call, say, use
+from tests.api.routes import PLAYBOOK
 from tests.harness.http import Answer, Api
+from tests.harness.swarm import make_repository
+
+
+async def _whole(response):
+    return b"".join([chunk async for chunk in response])
 
 
 class InProcess(Api):
@@ -22,12 +29,14 @@ class InProcess(Api):
 
     def send(self, method, path, data=b""):
         response = self.client.generic(method, f"/api/v1{path}", data, "application/json")
-        text = b"".join(response).decode()
+        text = (async_to_sync(_whole)(response) if response.streaming else response.content).decode()
         is_json = text and response["Content-Type"].partition(";")[0] == "application/json"
         return Answer(response.status_code, json.loads(text) if is_json else text)
 
-    def _call(self, method, path, body):
+    def call(self, method, path, body=None):
         return self.send(method, path, b"" if body is None else json.dumps(body))
+
+    _call = call
 
     def ok(self, method, path, body=None):
         """The body of an answer that must be a success."""
@@ -61,3 +70,30 @@ def api_for(swarm):
 def asking(swarm):
     """A team whose lead waits for leave to write a file."""
     return swarm.solo(use(call("write_file", path="note.txt", content="one\n"), text="A note."), say("Written."))
+
+
+@pytest.fixture
+def busy(swarm, api, workspace):
+    """A team with one of everything, and a function that gives a route's parameters for it."""
+    make_repository(workspace)
+    swarm.script.add("lead", use(call("swarm_ask_user", question="Sure?")))
+    swarm.script.add("coder", use(call("write_file", path="note.txt", content="one\n")))
+    team = swarm.team("coder")
+    User.objects.create_user("guest")
+    api.ok("POST", "/playbooks", PLAYBOOK)
+    api.ok("POST", "/teams/shop/tasks", {"subject": "Write a note"})
+    swarm.run()
+    ids = {
+        "tasks": 1,
+        "joins": api.ok("POST", "/teams/shop/parallel-tasks", {"tasks": [{"message": "Look"}]})["id"],
+        "grants": api.ok("POST", "/teams/shop/away", {"rules": ["Bash(ls)"]})["id"],
+        "messages": team.messages.first().pk,
+        "permissions": swarm.requests()[0].pk,
+        "questions": swarm.questions()[0].pk,
+    }
+
+    def parameters(route):
+        row_id = ids.get(route.path.partition("/{id}")[0].rpartition("/")[2], 0)
+        return {"team": "shop", "name": "coder", "username": "guest", "slug": "own", "id": row_id}
+
+    return team, parameters

@@ -1,0 +1,113 @@
+"""Every route, with the least right that it needs and a body that it takes."""
+
+import re
+from typing import Any, NamedTuple
+
+from dashboard.api.urls import api
+
+PLAYBOOK = {"slug": "own", "name": "Own", "phases": [{"name": "one", "agents": [{"mode": "ask", "instruction": "Go"}]}]}
+
+
+class Route(NamedTuple):
+    needs: str
+    method: str
+    path: str
+    body: Any = None
+
+    def at(self, values):
+        return re.sub(r"\{(\w+)\}", lambda found: str(values[found[1]]), self.path)
+
+
+def _reads(needs, *paths):
+    return [Route(needs, "GET", path) for path in paths]
+
+
+def _in_team(needs, method, bodies):
+    return [Route(needs, method, f"/teams/{{team}}{path}", body) for path, body in bodies.items()]
+
+
+_TEAM_READS = """
+    /members /members/{name} /members/{name}/transcript /messages /tasks /tasks/{id} /events /replay?at=1 /export.jsonl
+    /report.md /settings /sub-teams /chats /context /memory /checkpoints /joins /joins/{id} /playbooks /playbook-runs
+    /changes /changes.patch /merge /cost /briefing /access
+"""
+
+ROUTES = [
+    *_reads("anyone", "/teams", "/permissions", "/questions", "/inbox", "/grants", "/me", "/tokens", "/server"),
+    *_reads("anyone", "/audit", "/audit.csv", "/audit.jsonl", "/commands", "/roles", "/presets", "/playbooks"),
+    Route("anyone", "POST", "/tokens", {"name": "CI", "right": "viewer"}),
+    Route("anyone", "DELETE", "/tokens/{id}"),
+    *_reads("viewer", "/teams/{team}", *(f"/teams/{{team}}{path}" for path in _TEAM_READS.split())),
+    *_reads("viewer", "/messages/{id}", "/permissions/{id}", "/permissions/{id}/proposal", "/questions/{id}"),
+    *_in_team("viewer", "POST", {"/commands": {"text": "/team:status"}, "/grants/preview": {"rules": ["Edit"]}}),
+    Route("approver", "POST", "/permissions/{id}/approve", {"input": {"content": "two"}}),
+    Route("approver", "POST", "/permissions/{id}/reject", {"reason": "No", "stop": False}),
+    Route("approver", "POST", "/questions/{id}/answer", {"answer": "Yes"}),
+    Route("approver", "DELETE", "/teams/{team}/away"),
+    Route("approver", "DELETE", "/grants/{id}"),
+    *_in_team("approver", "PATCH", {"/tasks/{id}": {"subject": "A", "result": "B", "owner": "", "metadata": {"a": 1}}}),
+    *_in_team(
+        "approver",
+        "POST",
+        {
+            "/messages": {"to": "lead", "text": "Hello"},
+            "/comments": {"path": "a.py", "line": 1, "text": "Why?"},
+            "/tasks": {"subject": "Test", "description": "All", "blocked_by": [1], "metadata": {"role": "tester"}},
+            "/context": {"key": "plan", "value": {"step": 1}},
+            "/memory": {"text": "Cents", "tags": ["money"]},
+            "/checkpoints": None,
+            "/chats": {"topic": "Prices", "max_turns": 2, "termination_message": "END"},
+            "/chats/turns": {"speaker": "coder", "turns": 1},
+            "/chats/stop": None,
+            "/grants": {"rules": ["Bash(ls)"], "scope": "member", "member": "coder", "minutes": 5},
+            "/away": {"rules": ["Bash(ls)"], "spend_usd": 1},
+            "/members/{name}/shutdown": {"reason": "Done"},
+            **dict.fromkeys(["/members/{name}/interrupt", "/members/{name}/stop", "/members/{name}/retry"]),
+            **dict.fromkeys(["/interrupt", "/pause", "/resume"]),
+        },
+    ),
+    *_in_team("owner", "PATCH", {"/members/{name}": {"model": "claude-haiku-5-5"}}),
+    *_in_team("owner", "PATCH", {"/settings": {"budget_usd": 20, "settings": {"variables": {"A": "b"}}}}),
+    *_in_team("owner", "PUT", {"/access/{username}": {"right": "viewer"}}),
+    *_in_team(
+        "owner",
+        "POST",
+        {
+            "/members": {"name": "new", "role": "tester", "prompt": "Test.", "message": "Go", "worktree": "auto"},
+            "/phase": {"phase": "beta"},
+            "/topology": {"mode": "peer"},
+            "/sub-teams": {"name": "part", "goal": "Help"},
+            "/parallel-tasks": {"tasks": [{"message": "Look", "mode": "ask", "worktree": "auto"}]},
+            "/swarms": {"workers": [{"name": "worker", "mode": "code"}], "task_list": ["One"]},
+            "/playbook-runs": {"playbook": "feature", "task": "Build"},
+            "/stages": {"playbook": "own", "stage": "one", "task": "Look", "context": "None"},
+            "/merge": {"message": "Merge", "squash": True},
+            **dict.fromkeys(["/update-branch", "/disband", "/terminate", "/reopen"]),
+        },
+    ),
+    *_in_team("owner", "DELETE", dict.fromkeys(["/access/{username}", "?confirm=shop"])),
+    *_reads("admin", "/server/preferences", "/outlets", "/people"),
+    Route("admin", "POST", "/teams", {"name": "other", "workspace": "/no/such/folder", "goal": "Go", "base": "main"}),
+    Route("admin", "POST", "/demo"),
+    Route("admin", "POST", "/server/disable"),
+    Route("admin", "POST", "/server/enable"),
+    Route("admin", "PATCH", "/server/preferences", {"models": {"S": "small"}, "permissions": {"deny": ["Bash(rm *)"]}}),
+    Route("admin", "PUT", "/server/key", {"key": "a key"}),
+    Route("admin", "DELETE", "/server/key"),
+    Route("admin", "POST", "/playbooks", PLAYBOOK),
+    Route("admin", "DELETE", "/playbooks/{slug}"),
+    Route("admin", "POST", "/outlets", {"kind": "webhook", "url": "no address"}),
+    Route("admin", "POST", "/outlets/{id}/try"),
+    Route("admin", "DELETE", "/outlets/{id}"),
+    Route("admin", "POST", "/people", {"username": "invited", "may_create_teams": True}),
+    Route("admin", "PATCH", "/people/{username}", {"active": True}),
+    Route("admin", "POST", "/people/{username}/invitation"),
+]
+
+
+def operations():
+    """From the published schema, by method and path."""
+    paths = api.get_openapi_schema()["paths"]
+    return {
+        (method.upper(), path.removeprefix("/api/v1")): paths[path][method] for path in paths for method in paths[path]
+    }
