@@ -35,6 +35,7 @@ def update_preferences(person: Person, changes: dict[str, Any]) -> Preferences:
         server = _server()
         server.preferences = server.preferences.overlaid(given)
         server.save()
+    after_commit(broadcast.server_changed)
     return server.preferences
 
 
@@ -81,11 +82,13 @@ def save_key(person: Person, key: str) -> None:
         draft.write(key)
     Path(draft.name).replace(key_file())
     retry_those_without_a_key()
+    after_commit(broadcast.server_changed)
 
 
 def remove_key(person: Person) -> None:
     require_admin(person)
     key_file().unlink(missing_ok=True)
+    after_commit(broadcast.server_changed)
 
 
 def retry_those_without_a_key() -> None:

@@ -120,7 +120,9 @@ class SettingsForm(Form):
     def changes(self) -> dict[str, Any]:
         """The settings that differ from the current ones."""
         typed = self.cleaned_data.items()
-        return {name: value for name, value in typed if name in TeamSettings.model_fields and value != self.initial[name]}
+        return {
+            name: value for name, value in typed if name in TeamSettings.model_fields and value != self.initial[name]
+        }
 
 
 class RunningTeamForm(SettingsForm):

@@ -42,7 +42,9 @@ def team_list(page: Page) -> Context:
     """The newest first, as in the rail. An older team stays in view while something in it waits."""
     roots = [team for team in reversed(page.teams) if not team.parent_id]
     shown = [
-        team for index, team in enumerate(roots) if index < NEWEST or page.sentences[team.pk].pending or "all" in page.query
+        team
+        for index, team in enumerate(roots)
+        if index < NEWEST or page.sentences[team.pk].pending or "all" in page.query
     ]
     return {"summaries": _summaries(page, shown), "total": len(roots), "older": len(roots) - len(shown)}
 
@@ -55,7 +57,9 @@ def _summaries(page: Page, roots: list[Team]) -> list[Summary]:
     for team_id, roster in rosters.items():
         summaries[team_id].faces, summaries[team_id].members = roster[:FACES], len(roster)
     tasks = Task.objects.filter(team__in=roots).exclude(status=TaskStatus.CANCELLED).order_by().values_list("team")
-    for team_id, total, completed in tasks.annotate(Count("id"), done=Count("id", filter=Q(status=TaskStatus.COMPLETED))):
+    for team_id, total, completed in tasks.annotate(
+        Count("id"), done=Count("id", filter=Q(status=TaskStatus.COMPLETED))
+    ):
         summaries[team_id].tasks, summaries[team_id].completed = total, completed
     for team in page.teams:
         if team.ancestor_id in summaries:

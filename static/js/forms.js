@@ -13,7 +13,15 @@ function mark(place, fault) {
   return control;
 }
 
+// Updates leave an edited field alone. Once it is saved it is no longer edited, and follows the server again.
+function settle(form) {
+  for (const field of form.querySelectorAll("textarea, [type=text]")) field.defaultValue = field.value;
+  for (const box of form.querySelectorAll("[type=checkbox]")) box.defaultChecked = box.checked;
+  for (const option of form.querySelectorAll("option")) option.defaultSelected = option.selected;
+}
+
 document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr } }) => {
+  if (xhr.status === 204 && elt.matches("form:not([data-reset])")) settle(elt);
   const faults = faultsIn(xhr);
   const places = [...(elt.closest("form")?.querySelectorAll("[data-fault]") ?? [])];
   const controls = places.map((place) => mark(place, faults[place.dataset.fault] ?? ""));

@@ -1,4 +1,4 @@
-"""The key, the tiers' models and their prices."""
+"""The key, the tiers' models, prices and outlets."""
 
 from typing import Any
 
@@ -43,3 +43,8 @@ class PriceForm(Form):
     def price(self) -> Price:
         given = self.cleaned_data.items()
         return Price.parse({name: value for name, value in given if name != "model" and value is not None})
+
+
+class OutletForm(Form):
+    kind = forms.CharField()
+    url = forms.CharField(label="URL")

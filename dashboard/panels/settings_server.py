@@ -1,0 +1,72 @@
+"""The settings that only administrators see."""
+
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import Count, Exists, OuterRef
+
+from agents.core.prices import DEFAULT_PRICES
+from agents.models import Outlet, preferences
+from agents.queries.folders import sandboxed
+from agents.queries.key import configured_endpoint
+from dashboard.forms.server import KeyForm, PriceForm, TiersForm
+from dashboard.forms.team_settings import SettingsForm
+from dashboard.panels.page import Page
+from dashboard.panels.panel import Context, panel
+
+
+@panel("general", "settings/general_sections.html")
+def general(page: Page) -> Context:
+    return {
+        "form": KeyForm(),
+        "key_is_fixed": bool(settings.ANTHROPIC_API_KEY),
+        "has_key": bool(configured_endpoint()),
+        "enabled": preferences().swarms_enabled,
+        "switch_is_fixed": settings.ENABLE_SWARMS is not None,
+        "sandboxed": sandboxed(),
+        "sandbox_is_wanted": settings.SANDBOX,
+    }
+
+
+@panel("models", "settings/model_sections.html")
+def models_and_prices(page: Page) -> Context:
+    server = preferences()
+    rows = [
+        {
+            "model": model,
+            "price": price,
+            "built_in": model in DEFAULT_PRICES,
+            "changed": model in server.prices,
+            "form": PriceForm(initial={"model": model, **dict(price)}, auto_id=f"price-{model}-%s"),
+        }
+        for model, price in server.price_table.items()
+    ]
+    return {"tiers": TiersForm.of_server(server), "rows": rows, "new_price": PriceForm(auto_id="new-price-%s")}
+
+
+@panel("defaults", "settings/settings_form.html")
+def team_defaults(page: Page) -> Context:
+    return {"form": SettingsForm(preferences().team_defaults), "note": "Teams that exist keep their settings."}
+
+
+@panel("outlets", "settings/outlet_sections.html")
+def outlets(page: Page) -> Context:
+    rows = [(outlet, _without_secrets(outlet)) for outlet in Outlet.objects.all()]
+    return {kind: [row for row in rows if row[0].kind == kind] for kind in Outlet.Kind.values}
+
+
+def _without_secrets(outlet: Outlet) -> str:
+    """An Apprise URL can have a token even where its host would be."""
+    if outlet.kind == Outlet.Kind.WEBHOOK:
+        parts = urlsplit(outlet.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/…"
+    scheme, _, rest = outlet.url.partition("://")
+    return f"{scheme}://…{rest[-4:] if len(rest) > 12 else ''}"
+
+
+@panel("people", "settings/person_list.html")
+def people(page: Page) -> Context:
+    creators = User.objects.filter(pk=OuterRef("pk"), user_permissions__codename="add_team")
+    users = User.objects.annotate(teams=Count("accesses"), creates=Exists(creators))
+    return {"users": users.order_by("-is_active", "pk")}

@@ -1,0 +1,36 @@
+from django.http import HttpRequest, HttpResponse
+
+from agents.actions import outlets
+from dashboard.access import person_of
+from dashboard.forms.server import OutletForm
+from dashboard.forms.submission import form_action
+from dashboard.panels import settings_server
+from dashboard.panels.page import Page
+from dashboard.panels.panel import Layout
+from dashboard.views.responses import action, done, live_page
+from dashboard.views.settings.server import admin_layout, administrator_of
+
+
+@live_page
+def outlets_page(page: Page) -> Layout:
+    return admin_layout(page, "Notifications", settings_server.outlets)
+
+
+@form_action
+def add_outlet(request: HttpRequest) -> HttpResponse:
+    person = administrator_of(request)
+    with OutletForm(request.POST).accepted() as data:
+        outlets.add_outlet(person, data["kind"], data["url"])
+    return done(request, "Added. Send a test to see that it arrives.")
+
+
+@action
+def try_outlet(request: HttpRequest, outlet_id: int) -> HttpResponse:
+    outlets.try_outlet(person_of(request), outlet_id)
+    return done(request, "The test was delivered.")
+
+
+@action
+def remove_outlet(request: HttpRequest, outlet_id: int) -> HttpResponse:
+    outlets.remove_outlet(person_of(request), outlet_id)
+    return done(request, "Removed.")

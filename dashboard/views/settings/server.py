@@ -1,0 +1,101 @@
+"""The key, the master switch, models and prices, and the defaults for new teams."""
+
+from django.http import HttpRequest, HttpResponse
+
+from agents.actions import server
+from agents.actions.authority import require_admin
+from agents.core.errors import NotFound
+from agents.core.text import headline
+from agents.models import preferences
+from agents.queries.people import Person
+from dashboard.access import person_of
+from dashboard.forms.server import KeyForm, PriceForm, TiersForm
+from dashboard.forms.submission import form_action
+from dashboard.forms.team_settings import SettingsForm, chosen_tiers
+from dashboard.panels import settings_server
+from dashboard.panels.page import Page
+from dashboard.panels.panel import Layout, Panel
+from dashboard.views.responses import action, done, live_page
+from dashboard.views.settings.account import account_layout
+
+
+def administrator_of(request: HttpRequest) -> Person:
+    """Others are refused before their form is read."""
+    person = person_of(request)
+    require_admin(person)
+    return person
+
+
+def admin_layout(page: Page, title: str, body: Panel) -> Layout:
+    require_admin(page.person)
+    return Layout("settings/page.html", [body], {"title": title, "body": body.id})
+
+
+@live_page
+def general_page(page: Page) -> Layout:
+    return admin_layout(page, "General", settings_server.general) if page.person.is_admin else account_layout(page)
+
+
+@live_page
+def models_page(page: Page) -> Layout:
+    return admin_layout(page, "Models", settings_server.models_and_prices)
+
+
+@live_page
+def defaults_page(page: Page) -> Layout:
+    return admin_layout(page, "Team defaults", settings_server.team_defaults)
+
+
+@form_action
+def save_key(request: HttpRequest) -> HttpResponse:
+    person = administrator_of(request)
+    with KeyForm(request.POST).accepted() as data:
+        server.save_key(person, data["key"])
+    return done(request, "The key works, and is saved.")
+
+
+@action
+def remove_key(request: HttpRequest) -> HttpResponse:
+    server.remove_key(person_of(request))
+    return done(request, "The key is removed.")
+
+
+@action
+def switch(request: HttpRequest, enabled: bool) -> HttpResponse:
+    server.set_enabled(person_of(request), enabled)
+    return done(request, "Agents are switched on." if enabled else "Agents are switched off.")
+
+
+@form_action
+def save_tiers(request: HttpRequest) -> HttpResponse:
+    person = administrator_of(request)
+    with TiersForm.of_server(preferences(), request.POST).accepted() as data:
+        server.update_preferences(person, {"models": chosen_tiers(data)})
+    return done(request, "Models saved.")
+
+
+@form_action
+def save_price(request: HttpRequest) -> HttpResponse:
+    person, form = administrator_of(request), PriceForm(request.POST)
+    with form.accepted() as data:
+        server.update_preferences(person, {"prices": preferences().prices | {data["model"]: form.price()}})
+    return done(request, f"The price of {data['model']} is saved.", go="/settings/models")
+
+
+@action
+def remove_price(request: HttpRequest) -> HttpResponse:
+    """A built-in model gets its built-in price back."""
+    person, model, prices = administrator_of(request), request.POST.get("model", ""), dict(preferences().prices)
+    if not prices.pop(model, None):
+        raise NotFound(f"You have set no price for {headline(model)!r}.")
+    server.update_preferences(person, {"prices": prices})
+    return done(request, f"Your price for {model} is removed.", go="/settings/models")
+
+
+@form_action
+def save_defaults(request: HttpRequest) -> HttpResponse:
+    person, current = administrator_of(request), preferences().team_defaults
+    form = SettingsForm(current, request.POST)
+    with form.accepted():
+        server.update_preferences(person, {"team_defaults": current.model_dump(exclude_unset=True) | form.changes()})
+    return done(request, "Defaults saved.")
