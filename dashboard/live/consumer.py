@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import time
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +14,7 @@ from pydantic import ValidationError
 
 from agents.core.errors import Refusal
 from agents.outbox.broadcast import EVERYONE, team_group
-from dashboard.live.snapshot import Address, Snapshot, take_snapshot
+from dashboard.live.snapshot import Address, Snapshot, require_access, take_snapshot
 from dashboard.render.marks import out_of_band
 from dashboard.render.text import spelled_out
 
@@ -29,6 +30,7 @@ FAILED, REFUSED, MALFORMED = 4500, 4403, 4400
 
 # Off the thread that all sockets share, so that one slow page does not hold up the others.
 _take_snapshot = DatabaseSyncToAsync(take_snapshot, thread_sensitive=False)
+_require_access = DatabaseSyncToAsync(require_access, thread_sensitive=False)
 
 
 class LiveConsumer(AsyncWebsocketConsumer):
@@ -40,7 +42,9 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self.shown: dict[str, str] = {}
         self.stale = asyncio.Event()
         self.asked = asyncio.Event()
-        self.painter: asyncio.Task[None] | None = None
+        self.streams: dict[tuple[str, str], str] = {}
+        self.streamed = asyncio.Event()
+        self.loops: list[asyncio.Task[None]] = []
 
     async def connect(self) -> None:
         if not self.scope["user"].is_authenticated:
@@ -48,11 +52,11 @@ class LiveConsumer(AsyncWebsocketConsumer):
             return
         await self._join(EVERYONE)
         await self.accept()
-        self.painter = asyncio.create_task(self._paint())
+        self.loops = [asyncio.create_task(self._repeat(work)) for work in (self._paint, self._relay)]
 
     async def disconnect(self, code: int) -> None:
-        if self.painter:
-            self.painter.cancel()
+        for loop in self.loops:
+            loop.cancel()
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         try:
@@ -71,24 +75,42 @@ class LiveConsumer(AsyncWebsocketConsumer):
 
     async def member_streaming(self, message: dict[str, Any]) -> None:
         if message["team"] == self.team_id:
-            stream = {"member": message["member"], "source": message["source"], "text": spelled_out(message["text"])}
-            await self.send(json.dumps({"stream": stream}))
+            self.streams[message["member"], message["source"]] = message["text"]
+            self.streamed.set()
 
-    async def _paint(self) -> None:
+    async def _repeat(self, work: Callable[[], Awaitable[None]]) -> None:
         try:
             while True:
-                await _until(self.stale, HEARTBEAT_SECONDS)
-                self.stale.clear()
-                self.asked.clear()
-                started = time.monotonic()
-                await self._refresh()
-                await _until(self.asked, max(REST_SECONDS, 2 * (time.monotonic() - started)))
+                await work()
         except Refusal:
-            self.team_id = None
             await self.close(REFUSED)
         except Exception:
             logger.exception("A live page could not be rendered.")
             await self.close(FAILED)
+
+    async def _paint(self) -> None:
+        await _until(self.stale, HEARTBEAT_SECONDS)
+        self.stale.clear()
+        self.asked.clear()
+        started = time.monotonic()
+        await self._refresh()
+        await _until(self.asked, max(REST_SECONDS, 2 * (time.monotonic() - started)))
+
+    async def _relay(self) -> None:
+        await self.streamed.wait()
+        self.streamed.clear()
+        streams, self.streams = self.streams, {}
+        await self._deliver(
+            json.dumps({"stream": {"member": member, "source": source, "text": spelled_out(text)}})
+            for (member, source), text in streams.items()
+        )
+        await asyncio.sleep(REST_SECONDS)
+
+    async def _deliver(self, frames: Iterable[str]) -> None:
+        """The one way out. Nothing tells a socket that its person has signed out, so it asks every time."""
+        await _require_access(self.scope["session"].session_key, self.team_id)
+        for frame in filter(None, frames):
+            await self.send(frame)
 
     async def _refresh(self) -> None:
         if (address := self.address) is None:
@@ -99,11 +121,11 @@ class LiveConsumer(AsyncWebsocketConsumer):
         await self._follow(snapshot.team_id)
         changed = [html for panel_id, html in snapshot.panels.items() if self.shown.get(panel_id) != html]
         self.shown = dict(snapshot.panels)
-        if changed:
-            await self.send("".join(map(out_of_band, changed)))
-        await self.send(json.dumps({"shown": address.model_dump()}))
+        await self._deliver(["".join(map(out_of_band, changed)), json.dumps({"shown": address.model_dump()})])
 
     async def _follow(self, team_id: int | None) -> None:
+        for group in self.groups:  # The in-memory layer forgets a member of a group after a day.
+            await self.channel_layer.group_add(group, self.channel_name)
         if team_id == self.team_id:
             return
         if self.team_id:

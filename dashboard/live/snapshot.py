@@ -50,6 +50,12 @@ def take_snapshot(session_key: str | None, address: Address) -> Snapshot:
     return Snapshot(panels, page.team.pk if "team" in page.route else None)
 
 
+def require_access(session_key: str | None, team_id: int | None) -> None:
+    person = _signed_in(session_key)
+    if team_id and not person.teams().filter(pk=team_id).exists():
+        raise NotFound("The team is gone, or no longer shared with you.")
+
+
 def _signed_in(session_key: str | None) -> Person:
     request = HttpRequest()
     request.session = SessionStore(session_key)

@@ -1,6 +1,7 @@
 """Who is looking at which address: all that a panel may depend on, beside the database."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -11,6 +12,8 @@ from agents.core.errors import InvalidArgument
 from agents.core.states import Right
 from agents.core.text import headline, storable
 from agents.models import Member, Team
+from agents.models.base import State
+from agents.queries import flow
 from agents.queries.people import Person
 from agents.queries.sentences import Sentence, team_sentences
 from dashboard import access
@@ -77,6 +80,24 @@ class Page:
         """The event that a replay shows, or None for the present."""
         seq = self.number("at")
         return None if seq is None else max(1, min(seq, self.team.last_seq))
+
+    @property
+    def end(self) -> int:
+        """The last event that the page takes in."""
+        return self.at or self.team.last_seq
+
+    @cached_property
+    def end_time(self) -> datetime:
+        return flow.time_of(self.team, self.end)
+
+    @cached_property
+    def roster(self) -> list[State]:
+        """The members' public states at that event."""
+        return flow.roster(self.team, self.members, self.at)
+
+    @property
+    def sentence(self) -> Sentence:
+        return self.sentences[self.team.pk]
 
     @cached_property
     def right(self) -> Right:

@@ -3,10 +3,14 @@
 from functools import lru_cache
 
 import nh3
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from dashboard.render.text import spelled_out
+
+LONGEST_PARSED = 30_000
+MOST_TAGS = 800
 
 _PARSER = MarkdownIt("js-default", {"breaks": True}).disable("image")
 _CLEANER = nh3.Cleaner(
@@ -20,5 +24,8 @@ _CLEANER = nh3.Cleaner(
 
 @lru_cache(maxsize=256)
 def markdown(text: str) -> SafeString:
+    """A text that would take long to parse, or fill the page with elements, is shown whole but plain."""
+    if len(text) > LONGEST_PARSED or (html := _CLEANER.clean(_PARSER.render(text))).count("<") > MOST_TAGS:
+        return format_html('<div class="prose plain">{}</div>', spelled_out(text))
     # Hidden characters are spelled out last, since an entity such as &#x202e; can also produce one.
-    return mark_safe(f'<div class="prose">{spelled_out(_CLEANER.clean(_PARSER.render(text)))}</div>')
+    return mark_safe(f'<div class="prose">{spelled_out(html)}</div>')

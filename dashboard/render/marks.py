@@ -11,12 +11,30 @@ from agents.models.base import timestamp
 
 # States of members, tasks and teams that share an icon with another.
 _STATE_ICONS = {"done": "completed", "in_progress": "in-progress"}
+_TOOL_ICONS = {
+    "read_file": "file",
+    "glob": "search",
+    "grep": "search",
+    "git_diff": "diff",
+    "git_log": "history",
+    "write_file": "edit",
+    "edit_file": "edit",
+    "bash": "terminal",
+}
 
 
 @lru_cache(maxsize=256)
 def icon(name: str) -> SafeString:
     sprite = static("vendor/lucide-1.94.0/icons.svg")
     return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', sprite, name)
+
+
+def tool_icon(tool: str) -> str:
+    return _TOOL_ICONS.get(tool, "tool")
+
+
+def state_icon(name: str) -> str:
+    return _STATE_ICONS.get(name, name)
 
 
 def badge(name: str, icon_name: str, color: str) -> SafeString:
@@ -29,7 +47,7 @@ def avatar(icon_name: str, color: str) -> SafeString:
 
 def state(name: str, words: str | None = None) -> SafeString:
     """With empty `words` only the shape shows, and the word is left for screen readers."""
-    shape, word = icon(_STATE_ICONS.get(name, name)), name.replace("_", " ").capitalize()
+    shape, word = icon(state_icon(name)), name.replace("_", " ").capitalize()
     if words == "":
         return format_html('<span class="state state-{}" role="img" aria-label="{}">{}</span>', name, word, shape)
     return format_html('<span class="state state-{}">{}{}</span>', name, shape, words or word)

@@ -22,21 +22,12 @@ register.simple_tag(marks.icon)
 register.simple_tag(marks.state)
 register.filter("markdown", markdown)
 register.filter("diff", diff_html)
+register.filter(marks.tool_icon)
+register.filter(marks.state_icon)
 register.filter(counted)
 register.filter(headline)
 register.filter("visible", lambda value: visible(str(value)))
 register.filter("spelled_out", lambda value: spelled_out(str(value)))
-
-_TOOL_ICONS = {
-    "read_file": "file",
-    "glob": "search",
-    "grep": "search",
-    "git_diff": "diff",
-    "git_log": "history",
-    "write_file": "edit",
-    "edit_file": "edit",
-    "bash": "terminal",
-}
 
 
 @register.simple_tag(takes_context=True)
@@ -70,11 +61,6 @@ def _looks(member: Member | State | str) -> tuple[str, str, str]:
         name, icon = {"human": ("You", "person"), "system": ("Swarmweb", "logo")}.get(member, (member, "users"))
         return name, icon, "plain"
     return member["name"], member["icon"], member["color"]
-
-
-@register.filter
-def tool_icon(tool: str) -> str:
-    return _TOOL_ICONS.get(tool, "tool")
 
 
 @register.simple_tag

@@ -2,6 +2,8 @@
 import { refresh } from "./socket.js";
 import { toast } from "./toasts.js";
 
+const valuesIn = (form) => new Map([...form.querySelectorAll("textarea, [data-stays]")].map((one) => [one, one.value]));
+
 function reasonFor(xhr) {
   if (!xhr.status) return "Swarmweb cannot be reached. What you typed is still here.";
   const type = xhr.getResponseHeader("Content-Type") ?? "";
@@ -16,17 +18,34 @@ function refuse(place, message) {
   else toast(message, { bad: true });
 }
 
-function tidy(element, form) {
-  if (form?.hasAttribute("data-reset")) form.reset();
+/** Resets the form, except for a [data-stays] field and for what was typed while the request was under way. */
+function clear(form, sent) {
+  const typed = valuesIn(form);
+  form.reset();
+  for (const [field, value] of typed) {
+    const before = sent.get(field) ?? "";
+    if (field.hasAttribute("data-stays")) field.value = value;
+    else if (value !== before) field.value = value.startsWith(before) ? value.slice(before.length) : value;
+  }
+}
+
+function tidy(element, form, sent) {
+  if (form?.hasAttribute("data-reset")) clear(form, sent);
   element.closest("dialog")?.close();
   element.closest("details.menu")?.removeAttribute("open");
   refresh();
 }
 
+// htmx would queue a second press, and so do the thing twice.
+document.addEventListener("htmx:confirm", (event) => {
+  if (event.detail.verb !== "get" && event.detail.elt.matches(".htmx-request")) event.preventDefault();
+});
+
 // The request itself is listened to, since the socket may remove its element before the answer comes.
 document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfig } }) => {
   const form = elt.closest("form");
   const place = form?.querySelector("[data-refusal]");
+  const sent = form && valuesIn(form);
   place?.replaceChildren();
   xhr.addEventListener("error", () => refuse(place, reasonFor(xhr)));
   xhr.addEventListener("load", () => {
@@ -34,6 +53,6 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfi
     if (new URL(xhr.responseURL).pathname === "/sign-in") return refuse(place, "You are signed out. Sign in again.");
     const trigger = JSON.parse(xhr.getResponseHeader("HX-Trigger") ?? "{}");
     if (trigger.toast && !elt.isConnected) toast(trigger.toast.message);
-    if (requestConfig.verb !== "get" && !xhr.getResponseHeader("HX-Redirect")) tidy(elt, form);
+    if (requestConfig.verb !== "get" && !xhr.getResponseHeader("HX-Redirect")) tidy(elt, form, sent);
   });
 });

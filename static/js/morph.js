@@ -1,6 +1,7 @@
 // The swap style "morph". It changes only what differs, and leaves alone what the person has done.
 import { writeStreams } from "./streams.js";
 import { writeTimes } from "./time.js";
+import { writeVars } from "./vars.js";
 
 function isEdited(element) {
   if (element.matches("option")) {
@@ -13,7 +14,8 @@ function isEdited(element) {
 }
 
 function beforeAttributeUpdated(name, element) {
-  if (name === "open" || name.startsWith("data-ui-")) return false;
+  if (name === "class" && element.matches(".htmx-request")) return false;
+  if (name === "open" || name === "style" || name.startsWith("data-ui-")) return false;
   return !(["value", "checked", "selected"].includes(name) && isEdited(element));
 }
 
@@ -23,9 +25,11 @@ const beforeNodeMorphed = (old, next) => !(old.hasAttribute?.("data-keep") || ol
 export function morph(target, next) {
   writeTimes(next);
   writeStreams(next);
+  writeVars(next);
   const announce = (name) => target.dispatchEvent(new CustomEvent(name, { bubbles: true, cancelable: true, detail: { next } }));
   if (!announce("panel:updating")) return;
   Idiomorph.morph(target, next, { callbacks: { beforeAttributeUpdated, beforeNodeMorphed } });
+  writeVars(target);
   htmx.process(target);
   announce("panel:updated");
 }

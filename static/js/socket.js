@@ -9,6 +9,7 @@ const SILENCE_MS = 40_000; // The server speaks at least every 15 seconds.
 const root = document.documentElement;
 let socket;
 let watchdog;
+let leaving = false;
 
 const address = () => ({
   path: location.pathname,
@@ -52,6 +53,13 @@ async function reloadIfSignedOut() {
   if (answer?.type === "opaqueredirect") location.reload();
 }
 
+// Deleting a team or signing out is refused on the socket before its answer comes, and that says where to go.
+function reloadUnlessLeaving() {
+  if (leaving || document.querySelector(".htmx-request")) setTimeout(reloadUnlessLeaving, 1000);
+  else location.reload();
+  leaving = false;
+}
+
 htmx.config.wsReconnectDelay = (tries) => Math.min(5000, 250 * 2 ** tries);
 
 document.addEventListener("htmx:wsOpen", ({ detail }) => {
@@ -61,7 +69,7 @@ document.addEventListener("htmx:wsOpen", ({ detail }) => {
 
 document.addEventListener("htmx:wsClose", ({ detail }) => {
   const { code } = detail.event;
-  if (code === REFUSED) return location.reload();
+  if (code === REFUSED) return reloadUnlessLeaving();
   lose();
   if (code === FAILED || code === 1000 || code === 1001) setTimeout(detail.socketWrapper.reconnect, 3000);
 });
@@ -80,5 +88,6 @@ document.addEventListener("panel:updated", ({ target }) => {
   document.title = document.title.replace(/^(\(\d+\) )?/, pending ? `(${pending}) ` : "");
 });
 
+addEventListener("beforeunload", () => (leaving = true));
 addEventListener("offline", abandon);
 addEventListener("focus", () => isLost() && reloadIfSignedOut());

@@ -28,9 +28,20 @@ const styles = {
   date: format({ ...day, ...clock }),
 };
 
+/** For the times of a log, in order: the clock, and above it the day wherever that changes. */
+function logStyle() {
+  let previous;
+  return (date) => {
+    const isNewDay = date.toDateString() !== previous;
+    previous = date.toDateString();
+    return isNewDay ? `${styles.day(date)}\n${styles.clock(date)}` : styles.clock(date);
+  };
+}
+
 export function writeTimes(root, selector = "time[data-as]") {
+  const writers = { ...styles, log: logStyle() };
   for (const time of root.querySelectorAll(selector)) {
-    const text = styles[time.dataset.as](new Date(time.dateTime));
+    const text = writers[time.dataset.as](new Date(time.dateTime));
     if (time.textContent !== text) time.textContent = text;
   }
 }

@@ -41,5 +41,7 @@ document.addEventListener("keydown", (event) => {
     const search = document.querySelector(".search input");
     if (search) event.preventDefault();
     search?.focus();
+  } else if (/^[a-z]$/.test(event.key) && !isTyping(event)) {
+    document.querySelector(`a[data-shortcut=${event.key}]`)?.click();
   }
 });

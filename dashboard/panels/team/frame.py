@@ -2,19 +2,25 @@
 
 from agents.core.errors import NotFound
 from agents.core.text import headline
-from dashboard.panels.cards import needs_you
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, Panel, panel
 from dashboard.panels.tab import Tab
-from dashboard.panels.tabs import SIDE_PANELS, TABS
-from dashboard.panels.transcript import transcript
+from dashboard.panels.tabs import TABS
+from dashboard.panels.team.composer import composer
+from dashboard.panels.team.flow import flow
+from dashboard.panels.team.header import dialogs, header, sentence, summary
+from dashboard.panels.team.inspector import inspector
+from dashboard.panels.team.replay import replay_bar
+from dashboard.panels.team.side import side_panel
+from dashboard.panels.team.topology import topology
 
-_TABS = {tab.slug: tab for tab in (Tab("", "Flow", Panel("flow", lambda page: "")), *TABS)}
-_SIDE_PANELS = {"member": transcript, **SIDE_PANELS}
+_TABS = {tab.slug: tab for tab in (Tab("", "Flow", flow), *TABS)}
 
 
 def team_panels(page: Page) -> list[Panel]:
-    return [tab_bar, _open_tab(page).panel.inside("tab"), _side_panel(page).inside("side")]
+    above = [header, dialogs, sentence, topology, tab_bar]
+    beside = [summary, side_panel(page).inside("side"), inspector]
+    return [*above, _open_tab(page).panel.inside("tab"), replay_bar, composer, *beside]
 
 
 @panel("tab-bar", "team/tab_bar.html")
@@ -33,8 +39,3 @@ def _open_tab(page: Page) -> Tab:
     if slug not in _TABS:
         raise NotFound(f"A team has no tab named {headline(slug)!r}.")
     return _TABS[slug]
-
-
-def _side_panel(page: Page) -> Panel:
-    """The one that was opened last. Closing it shows the one before."""
-    return next((_SIDE_PANELS[name] for name in reversed(page.query) if name in _SIDE_PANELS), needs_you)

@@ -1,0 +1,149 @@
+"""Reads for the flow and the topology. Each walks an index for a bounded stretch, however long the log is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, F, Max, Min, Q, QuerySet
+
+from agents.core.events import Kind
+from agents.core.states import UNFINISHED_CALL, CallStatus, DeliveryStatus
+from agents.models import Delivery, Event, Member, Team, ToolCall
+from agents.models.base import State
+from agents.queries.history import states_at
+
+WINDOW = 100
+MOST_COUNTED = 999
+CHECKPOINT_MARKS = 12
+
+FLOW_KINDS = [kind for kind in Kind if kind != Kind.BOOKKEEPING]
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """Which events to show. An empty field lets all through."""
+
+    kind: str = ""
+    member: str = ""
+    words: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.kind or self.member or self.words)
+
+
+@dataclass(frozen=True)
+class Window:
+    """`total` is None past MOST_COUNTED. `newest` has the numbers of the latest matches, wherever the window is."""
+
+    events: list[Event]
+    has_earlier: bool
+    has_later: bool
+    total: int | None
+    newest: list[int]
+
+
+def window(team: Team, sieve: Sieve, end: int, near: int | None = None) -> Window:
+    """The matches up to event `end`: the latest, or those on either side of `near`."""
+    sources, total = _sources(team, sieve), _tallied(team, sieve, end)
+    newest = _matches(sources, end, 1, WINDOW + 1 if total is not None and near is None else MOST_COUNTED + 1)
+    if total is None and len(newest) <= MOST_COUNTED:
+        total = len(newest)
+    before, after, room = newest, [], WINDOW
+    if near is not None:
+        room = WINDOW // 2
+        before = _matches(sources, min(near, end), 1, room + 1) if near else []
+        after = _matches(sources, near + 1, end, room + 1) if near < end else []
+    events = list(team.events.filter(seq__in=before[:room] + after[:room]))
+    return Window(events, len(before) > room, len(after) > room, total, newest)
+
+
+def _sources(team: Team, sieve: Sieve) -> list[QuerySet[Event]]:
+    """A member's events come from two indexes. An OR of the two would sort all of its history."""
+    events = team.events.filter(kind=sieve.kind) if sieve.kind else team.events.exclude(kind=Kind.BOOKKEEPING)
+    if sieve.words:
+        # An event keeps only the ends of a long message.
+        holding = _holding(sieve.words)
+        events = events.filter(holding | Q(seq__in=team.messages.filter(holding).values("seq")))
+    return [events.filter(lane=sieve.member), events.filter(recipient=sieve.member)] if sieve.member else [events]
+
+
+def _holding(words: str) -> Q:
+    """SQLite's LIKE folds the case of ASCII letters only."""
+    return Q(text__icontains=words) if words.isascii() else Q(text__iregex=re.escape(words))
+
+
+def _matches(sources: list[QuerySet[Event]], start: int, stop: int, limit: int) -> list[int]:
+    """The first numbers met on the way from `start` to `stop`, which may be backwards."""
+    backwards = stop < start
+    stretches = (source.filter(seq__range=sorted((start, stop))) for source in sources)
+    ordered = (stretch.order_by("-seq" if backwards else "seq").values_list("seq", flat=True) for stretch in stretches)
+    return sorted({seq for numbers in ordered for seq in numbers[:limit]}, reverse=backwards)[:limit]
+
+
+def _tallied(team: Team, sieve: Sieve, end: int) -> int | None:
+    if sieve.member or sieve.words or end < team.last_seq:
+        return None
+    return sum(team.tallies.get(kind, 0) for kind in ([sieve.kind] if sieve.kind else FLOW_KINDS))
+
+
+def time_of(team: Team, seq: int) -> datetime:
+    return team.events.values_list("at", flat=True).get(seq=seq)
+
+
+def next_in_flow(team: Team, seq: int) -> int | None:
+    return team.events.exclude(kind=Kind.BOOKKEEPING).filter(seq__gt=seq).values_list("seq", flat=True).first()
+
+
+def checkpoint_marks(team: Team) -> list[int]:
+    """The last checkpoint in each stretch of the log, so that marks do not cover one another."""
+    checkpoints = team.events.filter(kind=Kind.CHECKPOINT).order_by()
+    stretches = checkpoints.values(stretch=F("seq") * CHECKPOINT_MARKS / (team.last_seq + 1))
+    return sorted(stretches.annotate(last=Max("seq")).values_list("last", flat=True))
+
+
+def settled_subjects(team: Team, subjects: Sequence[str], end: int) -> set[str]:
+    """Which of these requests and questions had been decided by event `end`."""
+    events = team.events.filter(subject__in=subjects).order_by().values_list("subject", "kind", "seq")
+    return {subject for subject, kind, seq in events if kind == Kind.MARKER and seq <= end}
+
+
+def call_outcomes(call_ids: Sequence[int], by: datetime | None = None) -> dict[int, CallStatus]:
+    """Of the calls that had finished by then. A command that exited with an error counts as failed."""
+    calls = ToolCall.objects.filter(pk__in=call_ids, finished_at__isnull=False)
+    rows = (calls.filter(finished_at__lte=by) if by else calls).values_list("pk", "status", "exit_code")
+    return {pk: CallStatus.FAILED if exit_code else CallStatus(status) for pk, status, exit_code in rows}
+
+
+def readers(message_ids: Sequence[int], by: datetime | None = None) -> dict[int, tuple[int, int]]:
+    """For each message, how many had read it by then, and how many got it."""
+    read = Q(delivered_at__lte=by) if by else Q(status=DeliveryStatus.DELIVERED)
+    copies = Delivery.objects.filter(message__in=message_ids).order_by().values_list("message")
+    counts = copies.annotate(read=Count("id", filter=read), sent=Count("id"))
+    return {message_id: (read_by, sent_to) for message_id, read_by, sent_to in counts}
+
+
+def roster(team: Team, members: Sequence[Member], at: int | None) -> list[State]:
+    """The members' public states, now or at an event, in the order of their spawning."""
+    if at is not None:
+        return list(states_at(team, [member.subject for member in members], at).values())
+    by_id = {member.pk: member for member in members}
+    for member in members:
+        if member.parent_id in by_id:
+            member.parent = by_id[member.parent_id]  # Saves a query for each.
+    return [member.state() for member in members]
+
+
+def current_calls(members: Sequence[Member]) -> dict[str, str]:
+    """By member's name, the call that it is on, in words."""
+    names = {member.pk: member.name for member in members if member.in_turn}
+    calls = ToolCall.objects.filter(member__in=names, reported=False, status__in=UNFINISHED_CALL).order_by()
+    latest_first = sorted(calls.only("member", "tool", "input", "edited_input"), key=lambda call: -call.pk)
+    return {names[call.member_id]: str(call) for call in latest_first}
+
+
+def peer_pairs(team: Team, end: int) -> list[tuple[str, str]]:
+    """The peers that had talked by event `end`, each pair once."""
+    messages = team.events.filter(kind=Kind.PEER).order_by()
+    firsts = messages.values_list("lane", "recipient").annotate(first=Min("seq"))
+    return sorted({(min(one, other), max(one, other)) for one, other, first in firsts if first <= end})

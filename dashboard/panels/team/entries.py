@@ -1,0 +1,175 @@
+"""How each event is drawn in the flow, and which events share a row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from agents.core.events import EventType, Kind
+from agents.core.states import CallStatus, MemberStatus, MessageType, RequestStatus
+from agents.core.text import headline
+from agents.models import Event
+from agents.queries import flow
+from dashboard.panels.page import Page
+from dashboard.render.marks import tool_icon
+
+MOST_IN_A_ROW = 6
+
+Shape = Literal["card", "band", "ask", "tool", "marker", "rule"]
+
+# An icon, and a class for its tone.
+_MARKERS: dict[str, tuple[str, str]] = {
+    EventType.CREATED: ("teams", ""),
+    EventType.DESTROYED: ("stopped", "bad"),
+    EventType.TEAM_STATUS: ("power", ""),
+    EventType.TEAM_DONE: ("completed", "good"),
+    EventType.STALLED: ("error", "bad"),
+    EventType.WARNING: ("error", "bad"),
+    EventType.PHASE_TRANSITION: ("flag", ""),
+    EventType.TOPOLOGY_CHANGED: ("teams", ""),
+    EventType.CHECKPOINT: ("checkpoint", ""),
+    EventType.RESUMED: ("retry", ""),
+    EventType.SPAWNED: ("spawn", "strong"),
+    EventType.RESPAWNED: ("retry", ""),
+    EventType.IDLE: ("idle", ""),
+    EventType.INTERRUPTED: ("pause", ""),
+    EventType.TASK_CREATED: ("task", ""),
+    EventType.TASK_UPDATED: ("in-progress", ""),
+    EventType.TASK_COMPLETED: ("completed", "good strong"),
+    EventType.QUESTION_RESOLVED: ("message", ""),
+    EventType.GRANT_CHANGED: ("shield", ""),
+    EventType.CHAT_STARTED: ("users", ""),
+    EventType.CHAT_ENDED: ("users", ""),
+    EventType.CONTEXT_UPDATED: ("memory", ""),
+    EventType.MEMORY_WRITTEN: ("memory", ""),
+    EventType.STAGE_STARTED: ("play", ""),
+    EventType.STAGE_ENDED: ("check", ""),
+    EventType.COMMITTED: ("commit", ""),
+    EventType.MERGED: ("merge", "good"),
+}
+_OUTCOMES = {
+    CallStatus.FAILED: "failed",
+    CallStatus.UNKNOWN: "failed",
+    CallStatus.REJECTED: "not-run",
+    CallStatus.CANCELLED: "not-run",
+}
+_PERSON = {"color": "plain", "icon": "person"}
+_PARTIES = {"human": "You", "system": "Swarmweb", "*": "everyone", "group": "the group"}
+
+
+@dataclass
+class Entry:
+    """`lane` and `to` count from 1. A message reads as `who`, `word`, `other`: lead to coder."""
+
+    event: Event
+    shape: Shape
+    who: str
+    color: str
+    lane: int | None
+    icon: str
+    text: str
+    tone: str = ""
+    word: str = "to"
+    other: str = ""
+    note: str = ""
+    to: int | None = None
+    link: str = ""
+
+    @property
+    def is_small(self) -> bool:
+        return self.shape in ("tool", "marker")
+
+
+class Drawing:
+    """Turns a window's events into entries, with what had become of each by the position that the page shows."""
+
+    def __init__(self, page: Page, events: Sequence[Event], lanes: Sequence[str]) -> None:
+        self.page, self.events = page, events
+        self.lanes = {name: number for number, name in enumerate(lanes, 1)}
+        self.members = {member["name"]: member for member in page.roster}
+        by = page.end_time if page.at else None
+        asked = [event for event in events if event.kind == Kind.REQUEST]
+        self.asked_calls = {call for event in asked if (call := call_of(event))}
+        self.settled = flow.settled_subjects(page.team, [event.subject for event in asked], page.end)
+        self.outcomes = flow.call_outcomes([call for event in events if (call := call_of(event))], by)
+        self.readers = flow.readers([event.data["id"] for event in events if event.kind == Kind.GROUP], by)
+
+    def rows(self) -> list[list[Entry]]:
+        """A request stands for its call as well."""
+        rows: list[list[Entry]] = []
+        for event in self.events:
+            if event.kind == Kind.TOOL and call_of(event) in self.asked_calls:
+                continue
+            entry = self._entry(event)
+            entry.link = entry.link or self.page.link(event=event.seq)
+            if rows and _fits(entry, rows[-1]):
+                rows[-1].append(entry)
+            else:
+                rows.append([entry])
+        return rows
+
+    def _entry(self, event: Event) -> Entry:
+        looks, lane = self.members.get(event.lane, _PERSON), self.lanes.get(event.lane)
+        who, text = party(event.lane), headline(event.text, 160)
+        entry = Entry(event, "marker" if lane else "rule", who, looks["color"], lane, looks["icon"], text)
+        if event.type == EventType.MESSAGE:
+            self._as_message(entry)
+        elif event.kind == Kind.REQUEST and event.subject not in self.settled:
+            self._as_pending(entry)
+        elif call := call_of(event):
+            outcome = self.outcomes.get(call, CallStatus.DONE)
+            entry.shape, entry.tone = "tool", _OUTCOMES.get(outcome, "")
+            entry.icon = "error" if entry.tone == "failed" else tool_icon(event.data.get("request", event.data)["tool"])
+            entry.note = outcome if entry.tone else ""
+        else:
+            entry.icon, entry.tone = _marker_looks(event)
+        return entry
+
+    def _as_message(self, entry: Entry) -> None:
+        event = entry.event
+        entry.shape, entry.other = "card", party(event.recipient)
+        if event.data["type"] not in (MessageType.MESSAGE, MessageType.BROADCAST):
+            entry.note = event.data["type"].replace("_", " ").capitalize()
+        entry.text = entry.text or entry.note
+        if event.kind == Kind.GROUP:
+            read, sent = self.readers.get(event.data["id"], (0, 0))
+            entry.shape, entry.note = "band", f"Read by {read} of {sent}" if sent else ""
+        elif entry.lane:
+            entry.to = self.lanes.get(event.recipient) if event.recipient != event.lane else None
+        else:  # Swarmweb itself and other teams have no lane.
+            entry.who, entry.word, entry.other = entry.other, "from", entry.who
+            entry.icon, entry.lane = "message", self.lanes.get(event.recipient, 1)
+
+    def _as_pending(self, entry: Entry) -> None:
+        subject = entry.event.subject.partition(":")[0]
+        entry.shape, entry.icon, entry.to = "ask", "waiting", self.lanes["human"]
+        if not self.page.at:
+            cards = {"request": None, "question": None, subject: entry.event.data[subject]["id"]}
+            entry.link = self.page.link(event=None, **cards)
+
+
+def party(name: str) -> str:
+    return _PARTIES.get(name, name)
+
+
+def call_of(event: Event) -> int | None:
+    """The call that a tool event or a request is about."""
+    if event.type not in (EventType.TOOL_CALLED, EventType.PERMISSION_REQUESTED):
+        return None
+    call: int = event.data.get("request", event.data)["call"]
+    return call
+
+
+def _marker_looks(event: Event) -> tuple[str, str]:
+    if event.type == EventType.EXITED:
+        status = event.data["member"]["status"]
+        return status, "bad" if status == MemberStatus.ERROR else ""
+    if event.type == EventType.PERMISSION_RESOLVED:
+        return ("check", "good") if event.data["request"]["status"] == RequestStatus.APPROVED else ("close", "bad")
+    return _MARKERS.get(event.type, ("question" if event.kind == Kind.REQUEST else "info", ""))
+
+
+def _fits(entry: Entry, row: list[Entry]) -> bool:
+    """Small markers of one second stand side by side."""
+    same_second = int(entry.event.at.timestamp()) == int(row[0].event.at.timestamp())
+    free = all(other.is_small and other.lane != entry.lane for other in row)
+    return entry.is_small and same_second and free and len(row) < MOST_IN_A_ROW

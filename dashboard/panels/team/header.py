@@ -1,0 +1,68 @@
+"""The top of the team page: what the team is for, how it stands, and the controls for all of it."""
+
+from agents.core.phases import PHASES, next_phase
+from agents.core.roles import DEFAULT_ROLE
+from agents.core.states import MemberStatus, TeamStatus, Topology
+from agents.models import preferences
+from agents.queries.members import all_roles
+from dashboard.panels.cards import needs_you
+from dashboard.panels.page import Page
+from dashboard.panels.panel import Context, panel
+from dashboard.panels.team.side import SIDES, opened, side_panel
+
+NEARLY_SPENT = 80
+
+_TOPOLOGIES = {
+    Topology.PARENT_CHILD: "Members talk only to their parents and children.",
+    Topology.PEER: "Members talk to one another, and a relayed message keeps its sender.",
+    Topology.MIXED: "Members talk to one another, and the lead chooses how to sign what it relays.",
+}
+
+
+@panel("team-head", "team/header.html")
+def header(page: Page) -> Context:
+    team, root = page.team, page.team.root
+    percent = min(100, round(100 * root.cost_usd / root.budget_usd)) if root.budget_usd else 100
+    return {
+        "team": team,
+        "root": root,
+        "is_alive": team.status != TeamStatus.TERMINATED,
+        "phases": PHASES,
+        "next_phase": next_phase(team.phase),
+        "percent": percent,
+        "is_nearly_spent": percent >= NEARLY_SPENT,
+        "sub_teams": [(one, page.sentences[one.pk]) for one in page.teams if one.parent_id == team.pk],
+    }
+
+
+@panel("team-dialogs", "team/dialogs.html")
+def dialogs(page: Page) -> Context:
+    team = page.team
+    context = {"team": team, "next_phase": next_phase(team.phase)}
+    if not page.is_owner:
+        return context
+    return context | {
+        "roles": all_roles().values(),
+        "default_role": DEFAULT_ROLE,
+        "models": sorted({*preferences().tier_models.values(), *team.root.settings.models.values()}),
+        "topologies": _TOPOLOGIES.items(),
+    }
+
+
+@panel("sentence", "team/sentence.html")
+def sentence(page: Page) -> Context:
+    return {
+        "sentence": page.sentence,
+        "failed": next((member for member in page.members if member.status == MemberStatus.ERROR), None),
+        "is_covered": side_panel(page) is not needs_you,
+        "needs_person": page.sentence.pending or opened(page) in ("request", "question"),
+        "review_link": page.link(**dict.fromkeys(SIDES)),
+    }
+
+
+@panel("team-summary", "team/summary.html")
+def summary(page: Page) -> Context | None:
+    """It takes the room that "Needs you" has no use for."""
+    team = page.team
+    is_over = team.done or team.status == TeamStatus.TERMINATED
+    return {"team": team} if is_over and team.summary and not (opened(page) or page.at) else None

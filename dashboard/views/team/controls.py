@@ -1,0 +1,87 @@
+"""What the team page's header and composer do."""
+
+from django.http import HttpRequest, HttpResponse
+
+from agents.actions import controls, members, messages, slash, teams
+from agents.actions.mail import EVERYONE
+from agents.core.errors import InvalidArgument
+from agents.core.states import DeliveryStatus, Topology
+from agents.core.teams import MemberSpec
+from dashboard.access import get_team, person_of
+from dashboard.views.responses import action, done
+
+
+@action
+def pause(request: HttpRequest, team: str) -> HttpResponse:
+    person = person_of(request)
+    controls.pause(person, get_team(person, team))
+    return done(request)
+
+
+@action
+def resume(request: HttpRequest, team: str) -> HttpResponse:
+    person = person_of(request)
+    controls.resume(person, get_team(person, team))
+    return done(request)
+
+
+@action
+def stop(request: HttpRequest, team: str) -> HttpResponse:
+    person = person_of(request)
+    controls.terminate(person, get_team(person, team))
+    return done(request)
+
+
+@action
+def reopen(request: HttpRequest, team: str) -> HttpResponse:
+    person = person_of(request)
+    controls.reopen(person, get_team(person, team))
+    return done(request, "Reopened. Send the lead a message to go on.")
+
+
+@action
+def advance(request: HttpRequest, team: str) -> HttpResponse:
+    person = person_of(request)
+    advanced = controls.advance_phase(person, get_team(person, team), request.POST.get("phase", ""))
+    return done(request, f"The phase is now {advanced.phase}.")
+
+
+@action
+def set_topology(request: HttpRequest, team: str) -> HttpResponse:
+    person, mode = person_of(request), request.POST.get("mode", "")
+    found = get_team(person, team)
+    if mode not in list(Topology):
+        raise InvalidArgument(f"mode: choose one of {', '.join(Topology)}.")
+    controls.set_topology(person, found, Topology(mode))
+    return done(request, f"The topology is now {mode}.")
+
+
+@action
+def add_member(request: HttpRequest, team: str) -> HttpResponse:
+    person = person_of(request)
+    found = get_team(person, team)
+    typed = {name: request.POST.get(name, "").strip() for name in ("name", "role", "model", "prompt", "message")}
+    spec = MemberSpec.parse({name: value for name, value in typed.items() if value})
+    [member] = members.spawn(person, found, [spec])
+    return done(request, f"{member.name} has joined the team.")
+
+
+@action
+def delete(request: HttpRequest, team: str) -> HttpResponse:
+    person = person_of(request)
+    found = get_team(person, team)
+    teams.delete_team(person, found, request.POST.get("confirm", "").strip())
+    return done(request, f"Deleted {found.name}.", go="/")
+
+
+@action
+def say(request: HttpRequest, team: str) -> HttpResponse:
+    person, text = person_of(request), request.POST.get("text", "")
+    found = get_team(person, team)
+    if slash.is_command(text):
+        outcome = slash.run_command(person, found, text)
+        return done(request, outcome.text, go=f"/teams/{outcome.created.name}" if outcome.created else "")
+    message = messages.send(person, found, request.POST.get("to") or found.lead.name, text)
+    if message.deliveries.filter(status=DeliveryStatus.UNDELIVERABLE).exists():
+        return done(request, f"{message.to} has left the team, and reads this only if it comes back.")
+    return done(request, f"Sent to {'everyone' if message.to == EVERYONE else message.to}.")
