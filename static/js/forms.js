@@ -9,7 +9,6 @@ function mark(place, fault) {
   const control = place.closest(".field").querySelector("input, select, textarea");
   place.textContent = fault;
   control.ariaInvalid = fault ? "true" : null;
-  control.setAttribute("aria-errormessage", place.id);
   return control;
 }
 

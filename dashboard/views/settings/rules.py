@@ -13,6 +13,7 @@ from dashboard.access import get_team, person_of
 from dashboard.forms.base import Faults, UploadForm
 from dashboard.forms.rules import CallForm, RulesForm
 from dashboard.forms.submission import form_action
+from dashboard.panels.grants import grant_list
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Layout
 from dashboard.panels.settings_rules import rule_editor, team_rules
@@ -23,7 +24,7 @@ _VERDICTS = {"allow": "Allowed", "ask": "Asks a person", "deny": "Denied"}
 
 @live_page
 def rules_page(page: Page) -> Layout:
-    return Layout("settings/rules.html", [rule_editor, team_rules], {"call": CallForm()})
+    return Layout("settings/rules.html", [rule_editor, team_rules, grant_list], {"call": CallForm()})
 
 
 @live_page
