@@ -10,6 +10,7 @@ from django.db.models import Sum
 from agents.core.states import OPEN_TASK, QuestionStatus, RequestStatus, TaskStatus, Wait
 from agents.models import Task, Team
 from agents.models.base import State
+from agents.queries.flow import time_of
 from agents.queries.history import states_at
 
 _COLUMNS = ("number", "title", "priority", "status", "owner__name", "completed_at")
@@ -54,8 +55,7 @@ def board_of(team: Team, seq: int | None = None) -> Board:
     if seq is None:
         board = _present(team)
     else:
-        at = team.events.get(seq=seq).at
-        board, calls = _past(team, seq), calls.filter(settled_at__lte=at)
+        board, calls = _past(team, seq), calls.filter(settled_at__lte=time_of(team, seq))
     for task in board.values():
         task.waits_for = [number for number in task.blocked_by if board[number].is_open]
         for number in task.blocked_by:

@@ -63,7 +63,7 @@ def transcript(page: Page) -> Context:
 
 def _window(page: Page, member: Member, total: int) -> Context:
     if page.at is not None:
-        total = member.model_calls.filter(started_at__lte=page.team.events.get(seq=page.at).at).count()
+        total = member.model_calls.filter(started_at__lte=page.end_time).count()
     held = _held_at(page, member)
     last = total if held is None else min(held, total)
     found, starts = transcript_of(member, before=last + 1, limit=STEPS), conversation_starts(member)

@@ -19,8 +19,7 @@ MOST_WORDS = 8
 @panel("activity", "tabs/activity.html")
 def activity(page: Page) -> Context:
     team = page.team
-    latest = page.at or team.last_seq
-    until = min(page.number("until") or latest, latest)
+    until = min(page.number("until") or page.end, page.end)
     rows = list(
         _matching(page).filter(seq__lte=until).reverse().values("seq", "at", "type", "lane", "text")[: ROWS + 1]
     )
@@ -29,7 +28,7 @@ def activity(page: Page) -> Context:
     return {
         "rows": [row | {"member": members.get(row["lane"]), "type": _short(row["type"])} for row in rows[:ROWS]],
         "until": until,
-        "newer": latest - until,
+        "newer": page.end - until,
         "older": rows[ROWS]["seq"] if len(rows) > ROWS else None,
         "types": sorted((_short(name), team.tallies[name]) for name in EventType if name in team.tallies),
         "opened": opened,

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from agents.core.errors import Refusal
-from agents.core.events import EventType, Kind
+from agents.core.events import EventType
 from agents.models import Event, Team
 from agents.queries.changes import ChangedFile, recent_changes
 from dashboard.panels.page import Page
@@ -28,7 +28,8 @@ def changes(page: Page) -> Context:
     files = [file for file in found.files if _wanted(page, file)]
     first = next((index for index, file in enumerate(files) if file.path == page.query.get("file")), None)
     part = part_from(files[first or 0 :], 0 if first is None else page.number("line") or 0)
-    merged, comments = _latest_merge(page.team), _comments(page.team)
+    merged = _latest_merge(page.team)
+    comments = _comments(page.team, merged)
     listed_from = (first or 0) // LISTED_FILES * LISTED_FILES
     return {
         "changes": found,
@@ -59,12 +60,14 @@ def _number(task_label: str) -> str:
 
 
 def _latest_merge(team: Team) -> Event | None:
-    return team.root.events.filter(lane="human", kind=Kind.MARKER, type=EventType.MERGED).last()
+    """An update from the person's branch has the same type."""
+    return team.root.events.filter(lane="human", type=EventType.MERGED, text__contains=" merged ").last()
 
 
-def _comments(team: Team) -> dict[str, list[Context]]:
-    """The latest, by path. A comment is an ordinary message, known by how it begins."""
-    sent = team.events.filter(lane="human", kind=Kind.HUMAN, text__startswith="About ").reverse()
+def _comments(team: Team, merged: Event | None) -> dict[str, list[Context]]:
+    """The latest since the merge, by path. A comment is an ordinary message, known by how it begins."""
+    sent = team.events.filter(lane="human", type=EventType.MESSAGE, text__startswith="About ").reverse()
+    sent = sent.filter(at__gt=merged.at) if merged else sent
     by_path = defaultdict(list)
     for at, text in list(sent.values_list("at", "text")[:SHOWN_COMMENTS])[::-1]:
         if comment := _COMMENT.fullmatch(text):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil, floor, log10
 
 from agents.queries.cost import Point, Spend, cost_report
+from agents.queries.flow import time_of
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
 
@@ -42,13 +43,13 @@ class Curve:
 @panel("cost", "tabs/cost/tab.html")
 def cost(page: Page) -> Context:
     # Open waits count up to the latest event, since a panel must not depend on the clock.
-    report = cost_report(page.team, now=page.team.events.values_list("at", flat=True).get(seq=page.team.last_seq))
+    report = cost_report(page.team, now=time_of(page.team, page.team.last_seq))
     breakdowns = {"member": report.by_member, "task": report.by_task, "model": report.by_model}
     return {
         "report": report,
         "total": report.total,
         "cache_hits": f"{report.total.cache_hit_rate:.0%}",
-        "still_waiting": page.sentences[page.team.pk].pending,
+        "still_waiting": page.sentence.pending,
         "curve": _curve(report.over_time) if report.total.cost_usd else None,
         "breakdowns": [(noun, _bars(rows)) for noun, rows in breakdowns.items()],
     }

@@ -117,7 +117,7 @@ def task_side(page: Page) -> Context:
         return {"number": row.number}
     task = board[row.number]
     state = row.state() if page.at is None else states_at(page.team, [row.subject], page.at)[row.subject]
-    history = page.team.events.filter(subject=row.subject, seq__lte=page.at or page.team.last_seq)
+    history = page.team.events.filter(subject=row.subject, seq__lte=page.end)
     return {
         "number": row.number,
         "task": task,

@@ -1,0 +1,182 @@
+import html
+import re
+import subprocess
+
+import pytest
+
+from agents.llm.scripted import call, say, use
+from agents.queries.changes import worktree_of
+from tests.dashboard.tabs.conftest import HOSTILE
+from tests.harness.swarm import make_repository, run_git
+
+EDITS = {"settings": {"mode": "accept-edits"}}
+
+
+def write(path, content):
+    return call("write_file", path=path, content=content)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    folder = tmp_path / "it's $(touch ran) here"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def repository(workspace):
+    make_repository(workspace, **{"price.py": "PRICE = 1\n"})
+    run_git(workspace, "config", "user.name", "owner")
+    run_git(workspace, "config", "user.email", "owner@example.com")
+    return workspace
+
+
+@pytest.fixture
+def team(swarm, repository):
+    raise_it = call("edit_file", path="price.py", old_string="1", new_string="2")
+    return swarm.solo(use(raise_it), say("Raised."), goal="Raise the price", **EDITS)
+
+
+def test_the_diff_is_shown_by_file_member_and_task_and_stays_text(swarm, repository, owner):
+    done = call("task_update", task_id=1, status="completed")
+    swarm.script.add("coder", use(write(f"{HOSTILE}.py", f"{HOSTILE}\n"), done))
+    swarm.script.add("tester", use(write("test_price.py", "assert True\n")))
+    team = swarm.team("coder", "tester", goal="", **EDITS)
+    assert "No changes yet" in owner.sees("changes")
+    owner.does("tasks/new", subject=f"Task {HOSTILE}", owner="coder")
+    swarm.tell(team, "tester")
+    swarm.run()
+
+    shown = owner.sees("changes")["changed-files"]
+    assert "2 files changed+2" in shown and "2 commits" in shown
+    assert f"coder · #1 Task {HOSTILE}" in shown
+    assert "assert True" in owner.sees("changes", by="tester")["changed-files"]
+    assert "assert True" not in owner.sees("changes", by="coder")["changed-files"]
+    assert "1 of 2 files" in owner.sees("changes", **{"for": 1})
+    assert "No file matches" in owner.sees("changes", by="coder", q="TEST_")
+
+
+def test_a_comment_reaches_the_lead_with_its_line_and_stays_under_the_file(swarm, team, owner):
+    owner.does("changes/comment", path="price.py", line="1", text=f"Why {HOSTILE}?", quote="+ PRICE = 2")
+    swarm.run()
+
+    assert f"About price.py, line 1: Why {HOSTILE}?\n\n```diff\n+ PRICE = 2\n```" in swarm.prompts("lead")[-1].news
+    assert f"Why {HOSTILE}?" in owner.sees("changes")["changed-price.py"]
+    assert "text: must not be blank" in owner.is_refused("changes/comment", path="price.py", line="1", quote="x")
+    assert "line" in owner.is_refused("changes/comment", path="price.py", line="first", text="Why?")
+
+
+def test_the_checkout_is_untouched_until_the_merge_and_then_only_newer_work_shows(swarm, team, repository, owner):
+    owner.does("changes/comment", path="price.py", line="1", text="An old remark.")
+    owner.sees("changes")
+    preview = owner.sees("changes/preview")
+    assert "Into main" in preview and "No conflicts" in preview
+    assert (repository / "price.py").read_text() == "PRICE = 1\n"
+    assert run_git(repository, "log", "--format=%s") == "Begin"
+
+    owner.does("changes/merge", target="main", message="--amend the price")
+    assert (repository / "price.py").read_text() == "PRICE = 2\n"
+    assert run_git(repository, "log", "--format=%s").split("\n") == ["--amend the price", "Begin"]
+    assert "Nothing new" in owner.sees("changes")
+
+    swarm.script.add("lead", use(write("price.py", "PRICE = 2\nTAX = 3\n")))
+    swarm.run()
+    newer = owner.sees("changes")["changed-files"]
+    assert "1 file changed+1−0" in newer and "1 commit" in newer and "An old remark." not in newer  # noqa: RUF001
+
+    owner.does("changes/merge", target="main", keep_commits="on")
+    assert len(run_git(repository, "log", "-1", "--format=%p").split()) == 2
+
+
+def test_the_preview_names_what_is_in_the_way_and_offers_no_merge(team, repository, owner):
+    (repository / "price.py").write_text("PRICE = 9\n")
+    assert "You have uncommitted work in price.py" in owner.sees("changes/preview")
+    run_git(repository, "commit", "-qam", "Mine")
+
+    preview = owner.sees("changes/preview")
+    assert "It conflicts with your branch in price.py" in preview and 'name="target"' not in preview.html
+    assert "Nothing was merged" in owner.is_refused("changes/merge", target="main")
+    assert (repository / "price.py").read_text() == "PRICE = 9\n"
+    run_git(repository, "switch", "-q", "--detach")
+    assert "is on no branch" in owner.sees("changes/preview")
+
+
+def test_a_merge_goes_only_into_the_branch_that_was_previewed(team, repository, owner):
+    run_git(repository, "switch", "-qc", "release")
+    assert "has moved to release" in owner.is_refused("changes/merge", target="main")
+    assert (repository / "price.py").read_text() == "PRICE = 1\n"
+
+
+def test_an_update_brings_the_users_commits_without_showing_them_as_changes(team, repository, owner):
+    assert "already had" in owner.post("changes/update")["HX-Trigger"]
+    (repository / "mine.py").write_text("MINE = 1\n")
+    run_git(repository, "add", "-A")
+    run_git(repository, "commit", "-qm", "Mine")
+
+    assert "now has your commits" in owner.post("changes/update")["HX-Trigger"]
+    assert run_git(repository, "show", "swarm/shop:mine.py") == "MINE = 1"
+    shown = owner.sees("changes")["changes"]
+    assert "price.py" in shown and "mine.py" not in shown and "owner updated" not in shown
+
+
+def test_the_patch_applies_and_the_commands_run_as_copied(team, repository, owner, tmp_path):
+    (tmp_path / "shop.patch").write_bytes(owner.get("changes.patch").content)
+    run_git(repository, "apply", "--check", str(tmp_path / "shop.patch"))
+
+    for command in re.findall(r'data-copy="([^"]+)"', owner.sees("changes")["check-out"].html):
+        subprocess.run(html.unescape(command), shell=True, check=True, cwd=tmp_path, capture_output=True)
+
+    assert run_git(repository, "branch", "--show-current") == "review/shop"
+    assert (repository / "price.py").read_text() == "PRICE = 2\n"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_git_runs_again_only_after_work_that_can_change_files(swarm, team, owner):
+    owner.sees("changes")
+    (worktree_of(team).folder / "by_hand.py").write_text("A = 1\n")
+    swarm.script.add("lead", use(call("read_file", path="price.py")), use(call("swarm_ask_user", question="Go on?")))
+    swarm.tell(team, "lead")
+    swarm.run()
+    assert "by_hand.py" not in owner.sees("changes")["changes"]
+
+    owner.does("members/lead/interrupt")
+    swarm.script.add("lead", use(write("tax.py", "TAX = 3\n"), call("bash", command="make")))
+    swarm.tell(team, "lead")
+    swarm.run()
+    shown = owner.sees("changes")
+    assert "by_hand.py" in shown["changes"] and "lead" in shown["changed-tax.py"]
+
+
+def test_every_line_of_a_large_diff_is_reached_in_bounded_parts(team, owner):
+    folder = worktree_of(team).folder
+    (folder / "big.py").write_text("".join(f"def line_{n}(): return len('a') or None  # so\n" for n in range(2_000)))
+    for number in range(2_000, 2_150):
+        (folder / f"small_{number}.py").write_text(f"line_{number}()\n")
+    (folder / "huge.txt").write_text("word\n" * 200_000)
+    (folder / "logo.png").write_bytes(b"\x00\x01")
+
+    words, address = "", "changes"
+    while address:
+        shown = owner.sees(address)
+        assert shown.elements < 3_200
+        words += shown.words
+        address = shown.link("Go on ")
+    seen = [int(number) for number in re.findall(r"line_(\d+)\(", words)]
+    assert seen == list(range(2_150))
+    assert "too large to show" in words and "Binary files" in words
+
+
+def test_a_team_that_works_in_place_has_its_own_words_and_nothing_to_merge(swarm, owner):
+    swarm.solo(use(write("price.py", "PRICE = 2\n")), **EDITS)
+
+    shown = owner.sees("changes")["changes"]
+    assert "This team works in place" in shown and "PRICE = 2" in shown
+    assert shown.actions == {"comment"}
+    assert "works in place" in owner.is_refused("changes/merge", target="main")
+    assert owner.get("changes.patch").status_code == 422
+
+
+def test_a_repository_that_is_gone_is_named_and_the_page_still_shows(team, repository, owner):
+    repository.rename(repository.with_name("moved"))
+    assert "The changes cannot be read" in owner.sees("changes")
+    assert "could not be read" in owner.get("report.md").text
