@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth.models import User
-from django.contrib.auth.password_validation import validate_password
+from django.contrib.auth.password_validation import password_validators_help_texts, validate_password
 
 from agents.actions.accounts import find_user
 from agents.core.errors import NotFound
@@ -41,7 +41,7 @@ class SignInForm(auth_forms.AuthenticationForm):
 
 
 class NewPasswordForm(Form):
-    password = _password("New password", "new-password", help_text="Not short, and not a common one.")
+    password = _password("New password", "new-password", help_text=" ".join(map(str, password_validators_help_texts())))
     again = _password("New password again", "new-password")
 
     def clean_password(self) -> str:

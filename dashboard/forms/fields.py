@@ -22,7 +22,7 @@ CODE = {"class": "mono", "spellcheck": "false", "autocapitalize": "none", "autoc
 @cache
 def type_of(schema: type[Schema], name: str) -> TypeAdapter[Any]:
     field = schema.model_fields[name]
-    annotation: Any = Annotated[field.annotation, *field.metadata, None]
+    annotation: Any = Annotated[field.annotation, name, *field.metadata]
     return TypeAdapter(annotation)
 
 

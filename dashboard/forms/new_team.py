@@ -53,7 +53,7 @@ class NewTeamForm(Form):
         label="Starting phase",
         choices=choices_in_words(Phase),
         required=False,
-        help_text="Agents spawn teammates from alpha on.",
+        help_text="Spawning begins at alpha.",
     )
     topology = forms.ChoiceField(
         choices=choices_in_words(Topology), required=False, help_text="Who may message whom directly."

@@ -17,7 +17,7 @@ TIERS: dict[Tier, str] = {"L": "Large model", "M": "Medium model", "S": "Small m
 _GROUPS = {
     "Approvals": ("mode", "request_expiry", "allow_network"),
     "Commands": ("isolation", "variables"),
-    "Members": ("max_members", "auto_assign", "max_tokens", "context_limit"),
+    "Members": ("auto_assign", "max_members", "max_tokens", "context_limit"),
     "Loop guard": ("ring_messages", "repeated_calls"),
     "Group chat": ("speaker_selection", "human_input_mode", "max_turns", "max_rounds", "transcript_window"),
     "Memory": ("memory_max_entries", "memory_query_limit", "checkpoint_frequency"),
@@ -78,7 +78,7 @@ def mode_field(current: str) -> forms.Field:
 
 
 def budget_field() -> forms.Field:
-    return Amount(TeamSpec, "budget_usd", label="Budget", help_text="US dollars. Spend never passes it.")
+    return Amount(TeamSpec, "budget_usd", label="Budget", help_text="US dollars, never passed.")
 
 
 def tier_fields(server: Preferences, chosen: dict[Tier, str]) -> dict[str, forms.Field]:

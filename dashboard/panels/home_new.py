@@ -1,10 +1,12 @@
 """The New team form. It follows `?workspace=`, which the browser sets as the folder is typed."""
 
+from collections import Counter
 from itertools import cycle
 
 from agents.actions.validation import checked_workspace
 from agents.core.errors import Refusal
 from agents.core.roles import COLORS, LEAD_ROLE, PRESETS, ROLES
+from agents.core.text import counted
 from agents.models import Team
 from agents.queries.folders import worktrees_dir
 from agents.queries.people import Person
@@ -12,19 +14,6 @@ from agents.queries.playbooks import playbooks_for
 from dashboard.forms.new_team import NewTeamForm, unquoted_folder
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
-
-_PRESETS = [
-    {
-        "name": name,
-        "label": name.replace("-", " ").capitalize() or "A lead alone",
-        "roles": ", ".join(dict.fromkeys(roles.values())).replace("-", " ") if name else "It spawns whom it needs",
-        "faces": [
-            {"name": member, "icon": ROLES[role].icon, "color": color}
-            for (member, role), color in zip(roles.items(), cycle(COLORS))
-        ],
-    }
-    for name, roles in {"": {"lead": LEAD_ROLE}, **PRESETS}.items()
-]
 
 
 @panel("new-team", "home/new_form.html")
@@ -40,7 +29,8 @@ def new_team_form(page: Page) -> Context:
     slugs = [item.playbook.slug for item in found if item.playbook]
     if form.initial.get("playbook") not in slugs:
         form.initial["playbook"] = None
-    return {"form": form, "like": like, "folders": folders, "presets": _PRESETS, "playbooks": found}
+    presets = [_preset(name, roles) for name, roles in {"": {"lead": LEAD_ROLE}, **PRESETS}.items()]
+    return {"form": form, "like": like, "folders": folders, "presets": presets, "playbooks": found}
 
 
 def usable_folder(typed: str) -> str:
@@ -53,3 +43,16 @@ def usable_folder(typed: str) -> str:
 
 def latest_team_in(person: Person, workspace: str) -> Team | None:
     return person.teams().filter(workspace=workspace, parent=None, demo=False).last()
+
+
+def _preset(name: str, roles: dict[str, str]) -> Context:
+    counts = Counter(role.replace("-", " ") for role in roles.values())
+    return {
+        "name": name,
+        "label": name.replace("-", " ").capitalize() or "A lead alone",
+        "roles": ", ".join(counted(count, role) if count > 1 else role for role, count in counts.items()),
+        "faces": [
+            {"name": member, "icon": ROLES[role].icon, "color": color}
+            for (member, role), color in zip(roles.items(), cycle(COLORS))
+        ],
+    }

@@ -6,16 +6,18 @@ from django.shortcuts import render
 from agents.actions import controls, server
 from agents.actions.authority import require_admin, require_right
 from agents.core.states import Right
-from agents.core.teams import TeamChanges
+from agents.core.teams import Rules, TeamChanges
 from agents.models import Team
+from agents.permissions.gate import Part, Verdict
 from agents.queries.trials import try_call
 from dashboard.access import get_team, person_of
 from dashboard.forms.base import Faults, UploadForm
 from dashboard.forms.rules import CallForm, RulesForm
 from dashboard.forms.submission import form_action
+from dashboard.panels.cards.command import rows_of
 from dashboard.panels.grants import grant_list
 from dashboard.panels.page import Page
-from dashboard.panels.panel import Layout
+from dashboard.panels.panel import Context, Layout
 from dashboard.panels.settings_rules import rule_editor, team_rules
 from dashboard.views.responses import action, done, live_page
 
@@ -67,11 +69,21 @@ def try_rules(request: HttpRequest, team: str = "") -> HttpResponse:
             verdict = call["subject"] and try_call(form.rules(), call["tool"], call["subject"], tried)
     except Faults as faults:
         return render(request, "settings/verdict.html", {"fault": faults.message})
-    if not verdict:
-        return render(request, "settings/verdict.html")
-    typed_here = any(verdict.rule in texts for _, texts in form.rules())
-    context = {"verdict": verdict, "words": _VERDICTS[verdict.outcome], "inherited": not typed_here}
-    return render(request, "settings/verdict.html", context)
+    return render(request, "settings/verdict.html", _shown(verdict, form.rules()) if verdict else {})
+
+
+def _shown(verdict: Verdict, typed: Rules) -> Context:
+    return {
+        "verdict": verdict,
+        "words": _VERDICTS[verdict.outcome],
+        "inherited": not any(verdict.rule in texts for _, texts in typed),
+        "rows": [(row, max(row.parts, key=_weight)) for row in rows_of(verdict.parts)],
+    }
+
+
+def _weight(part: Part) -> tuple[int, bool]:
+    """The strictest part speaks for its row, and among equals one that has a rule."""
+    return list(_VERDICTS).index(part.outcome), bool(part.rule)
 
 
 def _edited_team(request: HttpRequest, name: str) -> Team | None:

@@ -67,7 +67,8 @@ def set_access(request: HttpRequest, team: str) -> HttpResponse:
     with AccessForm(request.POST).accepted() as data:
         user, right = accounts.find_user(data["username"]), data["right"]
         accounts.set_access(person, owned, user, right)
-    return done(request, f"{user.username}: {right.name.lower() if right else 'no access'}.")
+    outcome = f"has the {right.name.lower()} right" if right else "no longer sees this team"
+    return done(request, f"{user.username} {outcome}.")
 
 
 def _layout(page: Page, body: Panel) -> Layout:
