@@ -678,6 +678,10 @@ class Migration(migrations.Migration):
             model_name='event',
             index=models.Index(fields=['team', 'recipient', 'seq'], name='events_by_recipient'),
         ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(fields=['team', 'kind', 'lane', 'recipient', 'seq'], name='events_by_route'),
+        ),
         migrations.AddConstraint(
             model_name='event',
             constraint=models.UniqueConstraint(fields=('team', 'seq'), name='seq_is_unique'),

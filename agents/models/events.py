@@ -24,8 +24,11 @@ class Event(models.Model):
         ordering = ["team_id", "seq"]
         constraints = [models.UniqueConstraint(fields=["team", "seq"], name="seq_is_unique")]
         indexes = [
-            models.Index(fields=["team", column, "seq"], name=f"events_by_{column}")
-            for column in ("subject", "kind", "lane", "recipient")
+            *(
+                models.Index(fields=["team", column, "seq"], name=f"events_by_{column}")
+                for column in ("subject", "kind", "lane", "recipient")
+            ),
+            models.Index(fields=["team", "kind", "lane", "recipient", "seq"], name="events_by_route"),
         ]
 
     def __str__(self) -> str:

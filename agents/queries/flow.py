@@ -1,9 +1,10 @@
 """Reads for the flow and the topology. Each walks an index for a bounded stretch, however long the log is."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
+from operator import or_
 
 from django.db.models import Count, F, Max, Min, Q, QuerySet
 
@@ -69,8 +70,9 @@ def _sources(team: Team, sieve: Sieve) -> list[QuerySet[Event]]:
 
 
 def _holding(words: str) -> Q:
-    """SQLite's LIKE folds the case of ASCII letters only."""
-    return Q(text__icontains=words) if words.isascii() else Q(text__iregex=re.escape(words))
+    """SQLite folds the case of ASCII letters only, so other words are looked for in their usual spellings."""
+    spellings = {words} if words.isascii() else {words, words.lower(), words.capitalize(), words.upper()}
+    return reduce(or_, (Q(text__icontains=spelling) for spelling in spellings))
 
 
 def _matches(sources: list[QuerySet[Event]], start: int, stop: int, limit: int) -> list[int]:

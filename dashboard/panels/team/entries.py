@@ -1,7 +1,9 @@
 """How each event is drawn in the flow, and which events share a row."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from agents.core.events import EventType, Kind
@@ -52,6 +54,8 @@ _OUTCOMES = {
     CallStatus.REJECTED: "not-run",
     CallStatus.CANCELLED: "not-run",
 }
+_FOLDERS = re.compile(r"^((?:\w+ )?(?:Read|Write|Edit) )\S*/(?=[^/\s]+$)")
+_TASK = re.compile(r"^(\w+) task #")
 _PERSON = {"color": "plain", "icon": "person"}
 _PARTIES = {"human": "You", "system": "Swarmweb", "*": "everyone", "group": "the group"}
 
@@ -73,6 +77,24 @@ class Entry:
     note: str = ""
     to: int | None = None
     link: str = ""
+
+    @cached_property
+    def seq(self) -> str:
+        """As text, since a template takes far longer to write a number."""
+        return str(self.event.seq)
+
+    @property
+    def long_text(self) -> str:
+        return f"{self.text} ({self.note})" if self.note else self.text
+
+    @property
+    def short_text(self) -> str:
+        return self.text.replace("`", "") if self.event.type == EventType.MESSAGE else brief(self.text)
+
+    @property
+    def place(self) -> str:
+        """For `data-vars`. A pending request sits at the end of its route."""
+        return f"lane:{(self.to if self.shape == 'ask' else self.lane) or 1}"
 
     @property
     def is_small(self) -> bool:
@@ -145,6 +167,11 @@ class Drawing:
         if not self.page.at:
             cards = {"request": None, "question": None, subject: entry.event.data[subject]["id"]}
             entry.link = self.page.link(event=None, **cards)
+
+
+def brief(words: str) -> str:
+    """For a narrow place: a file loses its folders, and a task the word before its number."""
+    return _TASK.sub(r"\1 #", _FOLDERS.sub(r"\1", words))
 
 
 def party(name: str) -> str:

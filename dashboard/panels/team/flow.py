@@ -58,7 +58,7 @@ def flow(page: Page) -> Context:
         "rows": Drawing(page, shown.events, names).rows(),
         "speakers": [] if shown.has_later or sieve else _speakers(page, lanes),
         "anchor": anchor,
-        "selected": page.number("event"),
+        "selected": str(page.number("event")),
         "fresh": _fresh(page, shown),
         "follow_link": page.link(**FOLLOW),
         "pending": 0 if page.at else page.sentence.pending,

@@ -9,6 +9,7 @@ from agents.models.base import State
 from agents.queries.flow import current_calls, peer_pairs
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
+from dashboard.panels.team.entries import brief
 from dashboard.panels.team.tree import Node, Tree
 
 MOST_CARDS = 64
@@ -44,7 +45,7 @@ def topology(page: Page) -> Context | None:
     paused = not page.at and page.team.status == TeamStatus.PAUSED
     return {
         "tree": tree,
-        "cards": [_card(node, calls.get(name, ""), paused) for name, node in tree.nodes.items()],
+        "cards": [_card(node, brief(calls.get(name, "")), paused) for name, node in tree.nodes.items()],
         "peer_edges": tree.peer_edges(peer_pairs(page.team, page.end))[:MOST_PEER_EDGES],
         "census": Counter(member["status"] for member in page.roster).most_common(),
         "left_out": len(page.roster) - len(tree.nodes),
@@ -55,10 +56,10 @@ def topology(page: Page) -> Context | None:
 def most_telling(members: list[State], limit: int) -> list[State]:
     """All of them if they fit. The first to be left out are those that have gone, then the idle, oldest first."""
 
-    def dullness(member: State) -> tuple[bool, ...]:
-        return not member["is_lead"], member["status"] in GONE, member["status"] == MemberStatus.IDLE
+    def interest(member: State) -> tuple[bool, ...]:
+        return member["is_lead"], member["status"] not in GONE, member["status"] != MemberStatus.IDLE
 
-    kept = {member["name"] for member in sorted(members[::-1], key=dullness)[:limit]}
+    kept = {member["name"] for member in sorted(members, key=interest)[-limit:]}
     return [member for member in members if member["name"] in kept]
 
 

@@ -104,7 +104,7 @@ def _to_child(parent: Node, child: Node) -> list[Point]:
 
 def _to_peer(one: Node, other: Node, turn: int) -> list[Point]:
     """Neighbouring edges take turns at three tracks, and all keep below the parents' edges."""
-    track, drop = one.right + 6 + 4 * (turn % 3), 8
+    track, drop = one.right + 14 - 4 * (turn % 3), 8
     start = [(one.right, one.middle + drop), (track, one.middle + drop)]
     if one.column == other.column:
         return [*start, (track, other.middle + drop), (other.right, other.middle + drop)]
