@@ -1,0 +1,63 @@
+from django.contrib import admin
+
+from agents.actions import answers, grants, requests
+from agents.admin import forms
+from agents.admin.facts import Fact, as_code
+from agents.admin.operations import Operation
+from agents.admin.site import site
+from agents.admin.table import Table, brief
+from agents.core.states import RequestStatus
+from agents.core.text import storable
+from agents.models import Grant, PermissionRequest, Question
+
+
+def _is_pending(request: PermissionRequest) -> bool:
+    return request.status == RequestStatus.PENDING
+
+
+@admin.register(PermissionRequest, site=site)
+class PermissionRequests(Table):
+    section = "Decisions"
+    secret = ("fingerprint",)
+    list_display = ["id", brief("call"), "member", "status", "decided_by", brief("rule"), "created_at"]
+    list_select_related = ["member__team", "call"]
+    list_filter = ["status", "sandboxed", "team", "created_at"]
+    search_fields = ["call__tool", "call__input", "member__name", "team__name", "decided_by", "reason"]
+    operations = (
+        Operation("Approve", requests.approve, applies=_is_pending),
+        Operation("Edit and approve", requests.approve, forms.EditedInput, _is_pending, one_at_a_time=True),
+        Operation("Reject", requests.reject, forms.Rejection, _is_pending),
+    )
+
+    def facts(self, row: PermissionRequest) -> list[Fact]:
+        """What would run comes first, whole."""
+        call = row.call
+        effect = [Fact("Diff", storable(call.preview.diff), is_code=True)] if call.preview else []
+        arguments = Fact("Arguments", as_code(call.arguments), is_code=True)
+        return [Fact("Tool", call.tool), arguments, *effect, *super().facts(row)]
+
+    def dashboard_address(self, row: PermissionRequest) -> str:
+        return f"/inbox?request={row.pk}"
+
+
+@admin.register(Question, site=site)
+class Questions(Table):
+    section = "Decisions"
+    list_display = ["id", brief("text"), "member", "kind", "status", brief("answer"), "decided_by", "created_at"]
+    list_select_related = ["member__team"]
+    list_filter = ["status", "kind", "team", "created_at"]
+    search_fields = ["text", "answer", "member__name", "team__name", "decided_by"]
+    operations = (Operation("Answer", answers.answer, forms.Answer, lambda asked: asked.pending, one_at_a_time=True),)
+
+    def dashboard_address(self, row: Question) -> str:
+        return f"/inbox?question={row.pk}"
+
+
+@admin.register(Grant, site=site)
+class Grants(Table):
+    section = "Decisions"
+    list_display = ["__str__", "scope", "team", "member", "away", "created_by", "expires_at", "ended_at"]
+    list_select_related = ["team", "member__team", "created_by"]
+    list_filter = ["away", ("ended_at", admin.EmptyFieldListFilter), "team"]
+    search_fields = ["rules", "workspace", "team__name"]
+    operations = (Operation("Revoke", grants.revoke, applies=lambda grant: not grant.ended_at),)

@@ -1,0 +1,102 @@
+"""Offers an action on a table's rows: from the list's menu, and as a button on each row's page."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.text import slugify
+
+from agents.admin.site import administrator
+from agents.core.errors import Refusal
+from agents.core.text import counted, headline
+
+
+class Form(forms.Form):
+    """Its cleaned data are the keyword arguments of an action."""
+
+    def __init__(self, data: Any, row: Any = None, **options: Any) -> None:
+        super().__init__(data, label_suffix="", **options)
+        self.row = row
+        if row:
+            self.fit(row)
+
+    def fit(self, row: Any) -> None:
+        """Fill in choices and values from the first of the chosen rows."""
+
+    def arguments(self) -> dict[str, Any]:
+        return self.cleaned_data
+
+
+class Prose(forms.CharField):
+    widget = forms.Textarea(attrs={"rows": 5})
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+@dataclass(frozen=True)
+class Operation:
+    """`act` takes the person, a row and the form's arguments. A row's page offers it only where it `applies`."""
+
+    label: str
+    act: Callable[..., object]
+    form: type[Form] | None = None
+    applies: Callable[[Any], object] = lambda row: True
+    one_at_a_time: bool = False
+
+    @property
+    def name(self) -> str:
+        return slugify(self.label).replace("-", "_")
+
+    @property
+    def caption(self) -> str:
+        return f"{self.label}…" if self.form else self.label
+
+    def __call__(
+        self, table: admin.ModelAdmin[Any], request: HttpRequest, chosen: QuerySet[Any]
+    ) -> HttpResponse | None:
+        """With no response, Django goes back to the list."""
+        rows = list(chosen)
+        if not rows or (self.one_at_a_time and len(rows) > 1):
+            messages.error(request, f"{self.label}: choose one {table.opts.verbose_name}.")
+            return None
+        if self.form is None:
+            self._act_on(rows, request, {})
+            return _back(table, request, rows[0])
+        form = self.form(request.POST if "apply" in request.POST else None, rows[0])
+        if form.is_valid() and self._act_on(rows, request, form.arguments()):
+            return _back(table, request, rows[0])
+        return form_page(table, request, self.label, form, rows=rows, action=self.name)
+
+    def _act_on(self, rows: list[Model], request: HttpRequest, arguments: dict[str, Any]) -> list[Model]:
+        """Each row is an action of its own, so a refusal of one does not hold back the rest."""
+        done = []
+        for row in rows:
+            try:
+                self.act(administrator(request), row, **arguments)
+                done.append(row)
+            except Refusal as refusal:
+                messages.error(request, f"Refused for {headline(str(row))}: {refusal.message}")
+        if done:
+            what = headline(str(done[0])) if len(done) == 1 else counted(len(done), "row")
+            messages.success(request, f"{self.label}: done for {what}.")
+        return done
+
+
+def form_page(table: admin.ModelAdmin[Any], request: HttpRequest, title: str, form: Form, **more: Any) -> HttpResponse:
+    context = {"title": title, "opts": table.opts, "form": form, "from_row": "from_row" in request.POST, **more}
+    return render(request, "admin/operation.html", table.admin_site.each_context(request) | context)
+
+
+def page_of(row: Model) -> tuple[str, Any]:
+    return f"admin:{row._meta.app_label}_{row._meta.model_name}_change", row.pk
+
+
+def _back(table: admin.ModelAdmin[Any], request: HttpRequest, row: Model) -> HttpResponse | None:
+    came_from_row = "from_row" in request.POST and table.get_queryset(request).filter(pk=row.pk).exists()
+    return redirect(*page_of(row)) if came_from_row else None

@@ -1,0 +1,57 @@
+from django.contrib import admin
+
+from agents.actions import outlets, playbooks
+from agents.admin.operations import Operation
+from agents.admin.site import site
+from agents.admin.table import Table, brief
+from agents.models import Backoff, Cursor, Outlet, Server, UploadedPlaybook
+
+
+@admin.register(Server, site=site)
+class Servers(Table):
+    section = "Server"
+    list_display = ["__str__", "disabled_at"]
+    list_filter = [("disabled_at", admin.EmptyFieldListFilter)]
+    search_fields = ["id"]
+
+    def dashboard_address(self, row: Server) -> str:
+        return "/settings"
+
+
+@admin.register(UploadedPlaybook, site=site)
+class UploadedPlaybooks(Table):
+    section = "Server"
+    list_display = ["slug", brief("playbook.name", "name"), "created_at"]
+    list_filter = ["created_at"]
+    search_fields = ["slug", "playbook"]
+    operations = (Operation("Remove", lambda person, row: playbooks.remove_playbook(person, row.slug)),)
+
+
+@admin.register(Outlet, site=site)
+class Outlets(Table):
+    section = "Server"
+    secret = ("url", "secret")
+    list_display = ["id", "kind", "failures", brief("last_error"), "due_at"]
+    list_filter = ["kind"]
+    search_fields = ["kind", "last_error"]
+    operations = (
+        Operation("Send a test", lambda person, outlet: outlets.try_outlet(person, outlet.pk)),
+        Operation("Remove", lambda person, outlet: outlets.remove_outlet(person, outlet.pk)),
+    )
+
+
+@admin.register(Cursor, site=site)
+class Cursors(Table):
+    section = "Server"
+    list_display = ["id", "outlet", "team", "seq"]
+    list_select_related = ["outlet", "team"]
+    list_filter = ["outlet", "team"]
+    search_fields = ["team__name"]
+
+
+@admin.register(Backoff, site=site)
+class Backoffs(Table):
+    section = "Server"
+    list_display = ["model", "until"]
+    list_filter = ["until"]
+    search_fields = ["model"]

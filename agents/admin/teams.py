@@ -1,0 +1,61 @@
+from typing import Any
+
+from django.contrib import admin
+
+from agents.actions import checkpoints, controls, messages, teams
+from agents.admin import forms
+from agents.admin.operations import Operation
+from agents.admin.site import site
+from agents.admin.table import Creation, Table, brief, dollars
+from agents.core.phases import next_phase
+from agents.core.states import TeamStatus
+from agents.core.teams import TeamChanges, TeamSpec
+from agents.models import Team
+from agents.queries.people import Person
+
+
+def _create(person: Person, preset: str, **spec: Any) -> Team:
+    return teams.create_team(person, TeamSpec.parse({**spec, "preset": preset or None}))
+
+
+def _change(person: Person, team: Team, **changes: Any) -> None:
+    controls.update_team(person, team, TeamChanges.parse(changes))
+
+
+def _lives(team: Team) -> bool:
+    return team.status != TeamStatus.TERMINATED
+
+
+@admin.register(Team, site=site)
+class Teams(Table):
+    section = "Teams"
+    list_display = [
+        "name",
+        "status",
+        "done",
+        "phase",
+        "topology",
+        "parent",
+        brief("goal"),
+        dollars("cost_usd"),
+        "created_at",
+    ]
+    list_select_related = ["parent"]
+    list_filter = ["status", "done", "stalled", "phase", "topology", "demo", "created_at"]
+    search_fields = ["name", "goal", "workspace"]
+    creation = Creation(_create, forms.NewTeam)
+    operations = (
+        Operation("Pause", controls.pause, applies=lambda team: team.status == TeamStatus.RUNNING),
+        Operation("Resume", controls.resume, applies=lambda team: team.status == TeamStatus.PAUSED),
+        Operation("Message", messages.send, forms.AddressedNote, _lives),
+        Operation("Advance the phase", controls.advance_phase, applies=lambda t: _lives(t) and next_phase(t.phase)),
+        Operation("Set the topology", controls.set_topology, forms.TopologyChoice, _lives),
+        Operation("Set the budget", _change, forms.Budget),
+        Operation("Save a checkpoint", checkpoints.checkpoint, applies=_lives),
+        Operation("Terminate", controls.terminate, applies=_lives),
+        Operation("Reopen", controls.reopen, applies=lambda team: not _lives(team)),
+        Operation("Delete", teams.delete_team, forms.Deletion, lambda team: not team.parent_id, one_at_a_time=True),
+    )
+
+    def dashboard_address(self, row: Team) -> str:
+        return f"/teams/{row.name}"
