@@ -87,7 +87,7 @@ class Table(admin.ModelAdmin[Any]):
             messages.warning(request, f"There is no such {self.opts.verbose_name}. It may have been deleted.")
             return redirect(reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist"))
         context = {
-            "title": f"{capfirst(self.opts.verbose_name)}: {headline(str(row))}",
+            "title": f"{capfirst(self.opts.verbose_name)}: {headline(storable(str(row)))}",
             "opts": self.opts,
             "row": row,
             "facts": self.facts(row),

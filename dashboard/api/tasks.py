@@ -5,6 +5,7 @@ from ninja import Query
 from pydantic import Field
 
 from agents.actions import tasks
+from agents.core.schema import Line
 from agents.core.states import Priority, TaskStatus
 from agents.core.tools.team import TaskChanges, TaskCreate
 from agents.models.base import State
@@ -14,6 +15,10 @@ from dashboard.api.auth import Request
 from dashboard.api.shapes import Output, Page, Paging, Router
 
 router = Router()
+
+
+class NewTask(TaskCreate):
+    owner: Line | None = Field(None, description="A member that gets it before it can be handed to anyone else.")
 
 
 class TaskOut(Output):
@@ -32,9 +37,10 @@ class TaskOut(Output):
 
 
 @router.post("/teams/{team}/tasks", response={201: TaskOut})
-def create_task(request: Request, team: str, body: TaskCreate) -> State:
+def create_task(request: Request, team: str, body: NewTask) -> State:
     """Put a task on the board."""
-    return task_details(tasks.create_task(request.auth, access.get_team(request.auth, team), body))
+    found = access.get_team(request.auth, team)
+    return task_details(tasks.create_task(request.auth, found, body, owner=body.owner or ""))
 
 
 @router.get("/teams/{team}/tasks", response=Page[TaskOut])

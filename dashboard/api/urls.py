@@ -22,7 +22,7 @@ View = Callable[..., HttpResponse]
 
 SUBJECTS = (
     *("teams", "team_settings", "members", "transcripts", "messages", "tasks", "events"),
-    *("inbox", "permissions", "questions", "grants", "audit"),
+    *("inbox", "permissions", "questions", "grants", "rules", "audit"),
     *("chats", "memory", "joins", "playbooks", "changes"),
     *("server", "outlets", "people"),
 )

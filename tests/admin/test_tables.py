@@ -86,7 +86,7 @@ def test_every_page_opens_keeps_text_as_text_and_shows_no_secret(admin, swarm, f
     for unwanted in [*secrets, models.Outlet.objects.get().secret, MARKUP]:
         assert not [page for page in pages if unwanted in page], unwanted
     assert admin.get(f"{address(models.ApiToken)}?digest__startswith=a").status_code == 400
-    assert "U+202E" in admin.page(address(models.PermissionRequest, swarm.requests()[0].pk, "change"))
+    assert "U+202E" in admin.page(address(models.PermissionRequest, swarm.requests()[-1].pk, "change"))
     assert "1 result" in admin.page(f"{address(models.PermissionRequest)}?q=a.txt&status__exact=pending")
 
 

@@ -89,6 +89,7 @@ def busy(swarm, api, workspace):
         "grants": api.ok("POST", "/teams/shop/away", {"rules": ["Bash(ls)"]})["id"],
         "messages": team.messages.first().pk,
         "permissions": swarm.requests()[0].pk,
+        "unknown-outcomes": team.calls.first().pk,
         "questions": swarm.questions()[0].pk,
     }
 

@@ -3,7 +3,9 @@
 import csv
 import json
 
+from agents.actions import requests
 from agents.llm.scripted import call, say, use
+from agents.models import ToolCall
 from tests.harness.swarm import make_repository, run_git
 
 
@@ -94,3 +96,30 @@ def test_the_audit_is_filtered_and_exported(api, swarm, asking):
     assert json.loads(api.ok("GET", "/audit.jsonl"))["id"] == decision["id"]
     assert api.ok("GET", "/audit?outcome=approved") == {"items": [], "count": 0}
     assert api.get("/audit?since=yesterday").body["message"].startswith("since: ")
+
+
+def test_rules_are_imported_and_tried_before_they_are_saved(api, swarm):
+    swarm.team(goal="", permissions={"deny": ["Bash(git push *)"]})
+    imported = api.ok("POST", "/rules/import", {"permissions": {"allow": ["Bash(git *)", "WebFetch"]}})
+    trial = {"subject": "git status && git push", "team": "shop"}
+
+    saved = api.ok("POST", "/rules/try", trial)
+
+    assert imported["rules"]["allow"] == ["Bash(git *)"] and "WebFetch" in imported["skipped"][0]
+    assert (saved["outcome"], saved["rule"], saved["parts"][-1]["text"]) == ("deny", "Bash(git push *)", "git push")
+    assert api.ok("POST", "/rules/try", trial | {"rules": imported["rules"]})["outcome"] == "allow"
+    assert api.ok("POST", "/rules/try", {"tool": "Read", "subject": ".env"})["outcome"] == "ask"
+    assert api.post("/rules/try", trial | {"rules": {"allow": ["Bash("]}}).status == 422
+
+
+def test_a_command_with_an_unknown_outcome_is_listed_until_it_is_checked(api, swarm):
+    swarm.solo(use(call("bash", command="make")))
+    requests.approve(swarm.person, swarm.requests()[0])
+    ToolCall.objects.update(status="running")  # as a worker that died would have left it
+    swarm.run()
+
+    [unknown] = api.items("/unknown-outcomes?team=shop")
+
+    assert (unknown["member"], unknown["input"]) == ("lead", {"command": "make"})
+    assert api.post(f"/unknown-outcomes/{unknown['id']}/check").status == 204
+    assert api.items("/unknown-outcomes") == []

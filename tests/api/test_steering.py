@@ -145,8 +145,7 @@ def test_lists_take_no_more_queries_as_they_grow(api, swarm):
 
     def grow(number):
         api.ok("POST", "/teams/shop/members", {"name": f"coder{number}"})
-        api.ok("POST", "/teams/shop/tasks", {"subject": "Write"})
-        api.ok("PATCH", f"/teams/shop/tasks/{number}", {"owner": f"coder{number}"})
+        api.ok("POST", "/teams/shop/tasks", {"subject": "Write", "owner": f"coder{number}"})
         api.ok(
             "POST", "/teams/shop/sub-teams", {"name": f"part{number}", "goal": "Ask", "members": [{"name": "asker"}]}
         )

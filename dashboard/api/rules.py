@@ -1,0 +1,52 @@
+from typing import Literal
+
+from pydantic import Field
+
+from agents.actions.server import with_imported_rules
+from agents.actions.validation import require_valid_rules
+from agents.core.schema import Line, Schema, Words
+from agents.core.teams import Rules
+from agents.models import preferences
+from agents.models.base import State
+from agents.permissions.gate import Outcome, Part, Verdict
+from agents.queries.trials import try_call
+from dashboard import access
+from dashboard.api.auth import Request
+from dashboard.api.shapes import FILE_AS_BODY, Output, Router
+
+router = Router()
+
+
+class Trial(Schema):
+    tool: Literal["Bash", "Edit", "Read", "mcp"] = "Bash"
+    subject: Words = Field(description="A command, a path, or an MCP tool's name.", examples=["pytest && git push"])
+    team: Line | None = Field(None, description="Without one, it is tried on a new team, under the server's rules.")
+    rules: Rules | None = Field(None, description="In place of the saved ones.")
+
+
+class VerdictOut(Output):
+    outcome: Outcome
+    rule: str = Field(description="Empty if a default or the mode decided.")
+    reason: str
+    parts: list[Part] = Field(description="A command in slices, each with its own outcome.")
+
+
+class Imported(Output):
+    rules: Rules
+    skipped: list[str] = Field(description="What was left out, and why.")
+
+
+@router.post("/rules/try", response=VerdictOut)
+def try_rules(request: Request, body: Trial) -> Verdict:
+    """See what the rules would say to a call. Nothing runs, and grants are left out."""
+    team = access.get_team(request.auth, body.team) if body.team else None
+    rules = body.rules or (team.root if team else preferences()).permissions
+    require_valid_rules(rules)
+    return try_call(rules, body.tool, body.subject, team)
+
+
+@router.post("/rules/import", response=Imported, openapi_extra=FILE_AS_BODY)
+def import_rules(request: Request) -> State:
+    """Read the rules out of a Claude Code `settings.json`, which is the body. Nothing is saved."""
+    rules, skipped = with_imported_rules(Rules(), request.body)
+    return {"rules": rules, "skipped": skipped}
