@@ -125,7 +125,7 @@ def _load(keys: list[Key]) -> list[Decision]:
 
 
 def _decided(rows: QuerySet[Any], wanted: AuditFilter) -> QuerySet[Any]:
-    rows = rows.filter(decided_by=storable(wanted.by)) if wanted.by else rows
+    rows = rows.filter(decided_by__iexact=storable(wanted.by)) if wanted.by else rows
     return rows.exclude(decided_at=None).annotate(moment=F("decided_at"), ending=F("status"))
 
 
@@ -142,7 +142,7 @@ def _grants(wanted: AuditFilter) -> QuerySet[Event]:
     events = Event.objects.filter(kind=Kind.MARKER, type=EventType.GRANT_CHANGED).select_related("team")
     stored = events.alias(stored=Cast("data", TextField()))
     if wanted.by:
-        stored = stored.filter(stored__contains=f'"by":{json.dumps(wanted.by)}')
+        stored = stored.filter(stored__icontains=f'"by":{json.dumps(wanted.by)}')
     ending = Case(When(stored__contains='"ended":true', then=Value("ended")), default=Value("granted"))
     return stored.annotate(moment=F("at"), ending=ending)
 

@@ -99,6 +99,12 @@ class RequestFace(Face):
         return rows_of(self.call.verdict.parts)
 
     @property
+    def why(self) -> list[str]:
+        """The gate's reason, in pieces of which every second is code."""
+        assert self.call.verdict
+        return self.call.verdict.reason.split("`")
+
+    @property
     def time_limit(self) -> float | None:
         """Only an unusual one is worth a reader's attention."""
         return self.command.timeout if self.command and self.command.timeout != DEFAULT_TIMEOUT else None

@@ -10,22 +10,23 @@ const decidedHere = new Set();
 let withheld; // The list as the server sent it, while the page shows something else.
 let heir; // The card that gets the focus from one that was decided here.
 
-const isTypedIn = (card) => [...card.querySelectorAll("textarea")].some((field) => field.value !== field.defaultValue && field.checkVisibility());
-const isInUse = (card) => card.contains(document.activeElement) || isTypedIn(card);
+const IN_USE = ":focus-visible, :has(:focus-visible), [data-ui-drawer], :has(.ask-answer textarea:not(:placeholder-shown))";
+const isInUse = (card) => card.matches(IN_USE) && !decidedHere.has(card.id);
 
 /** Whether the person may be aiming at a button. A finger cannot be seen coming, so it always may be. */
-function isAimedAt(deck) {
+function isAimedAt(deck, isLeaving) {
   if (document.hidden) return false;
-  if (touchScreen.matches) return ![...deck.children].some((card) => decidedHere.has(card.id));
-  return deck.matches(":hover") && !decidedHere.has(deck.querySelector(":scope > :hover")?.id);
+  if (touchScreen.matches) return ![...deck.children].some(isLeaving);
+  const under = deck.querySelector(":scope > :hover");
+  return deck.matches(":hover") && !(under && isLeaving(under));
 }
 
 async function markGone(card) {
   if ("uiGone" in card.dataset) return;
   card.dataset.uiGone = "";
   card.dataset.keep = "";
-  const note = Object.assign(document.createElement("div"), { className: "ask-gone", role: "status", textContent: "No longer waiting." });
-  card.querySelector(".ask-foot").append(note);
+  card.querySelector(".ask-foot").append(document.getElementById("gone-note").content.cloneNode(true));
+  const note = card.querySelector(".ask-gone [role=status]");
   const answer = card.dataset.outcome && (await fetch(card.dataset.outcome, { redirect: "manual" }).catch(() => null));
   if (answer?.status !== 200) return;
   note.innerHTML = await answer.text();
@@ -36,13 +37,12 @@ async function markGone(card) {
 function hold(deck, coming) {
   const sent = [...coming.children];
   const byId = new Map(sent.map((card) => [card.id, card]));
-  const aimedAt = isAimedAt(deck);
-  const keepsOrder = aimedAt || [...deck.children].some((card) => isInUse(card) && !decidedHere.has(card.id));
-  if (!keepsOrder) return false;
+  const aimedAt = isAimedAt(deck, (card) => decidedHere.has(card.id) && !byId.get(card.id)?.dataset.outcome);
+  if (!aimedAt && ![...deck.children].some(isInUse)) return false;
   const kept = [];
   for (const card of deck.children) {
     if (byId.has(card.id)) kept.push(byId.get(card.id));
-    else if (aimedAt || (isInUse(card) && !decidedHere.has(card.id))) {
+    else if (aimedAt || isInUse(card)) {
       markGone(card);
       kept.push(card.cloneNode());
     }
@@ -87,10 +87,15 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
   const { id } = elt.closest(".ask");
   decidedHere.add(id);
   xhr.addEventListener("loadend", () => {
-    // A grant need not cover its own card, and a refusal decides nothing.
     if (xhr.status !== 204) decidedHere.delete(id);
-    else if (elt.matches("form")) delete document.getElementById(id)?.dataset.uiDrawer;
+    else delete document.getElementById(id)?.dataset.uiDrawer; // A grant need not cover its own card.
   });
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (!target.closest(".ask-gone button")) return;
+  decidedHere.add(target.closest(".ask").id);
+  release();
 });
 
 // After the event, when :hover and the focus have moved on.

@@ -17,9 +17,7 @@ from tests.harness.swarm import assert_log_matches_tables
 
 def test_thirty_requests_of_four_kinds_take_four_decisions(swarm, desk, asking, workspace):
     kinds = [bash(f"echo done >> {kind}.log") for kind in "abcd"]
-    team = asking(
-        **{f"coder{n}": [bash(kind.input["command"]) for kind in kinds[: 4 if n < 7 else 2]] for n in range(8)}
-    )
+    team = asking(**{f"coder{n}": kinds[: 4 if n < 7 else 2] for n in range(8)})
     cards = desk.cards()
     assert (len(swarm.requests()), len(cards)) == (30, 4)
     assert "<title>(30) Inbox" in desk.html()
@@ -64,7 +62,7 @@ def test_the_biggest_hold_up_comes_first_and_then_the_oldest(swarm, desk, asking
 
     cards = [words_of(card) for card in desk.cards().values()]
 
-    assert [re.search(r"running `(\w)`", card)[1] for card in cards] == ["b", "d", "a", "c"]
+    assert [re.search(r"running (\w)", card)[1] for card in cards] == ["b", "d", "a", "c"]
     assert "Holds up busy and tasks #1, #2, #3" in cards[0]
 
 
@@ -81,6 +79,13 @@ def test_a_command_card_marks_what_asks_and_leaves_out_nothing(swarm, desk, aski
     assert rows[0] == "git status &amp;&amp; " and rows[1].startswith("<mark>pip install &#x27;&lt;b&gt;")
     for words in ("coder has its reasons.", "Not sandboxed", "Wants the network", "Up to 900 s", "if undecided by"):
         assert words in words_of(card)
+
+
+def test_a_card_names_the_task_that_the_member_is_on(swarm, desk):
+    swarm.script.add("coder", use(bash("make")))
+    tasks.create_task(swarm.person, swarm.team("coder", goal=""), TaskCreate(subject="Round the total"))
+    swarm.run()
+    assert "Task#1 Round the total" in desk.words()
 
 
 def test_all_of_a_long_diff_is_on_the_card(desk, asking):
@@ -140,7 +145,7 @@ def test_a_viewer_sees_cards_without_controls_and_an_outsider_sees_none(swarm, d
 
 def test_a_team_shows_its_sub_teams_cards_and_no_others(swarm, desk, asking):
     asking(name="other", stranger=[bash("make other")])
-    swarm.script.add("lead", use(call("team_create", name="part", goal="Go.", members=[{"name": "deep"}])))
+    swarm.script.add("lead", use(call("team_create", name="part", goal="Go.", members=[{"name": "deep", "role": "tester"}])))
     swarm.script.add("deep", use(bash("make part")))
     swarm.team()
     swarm.run()
