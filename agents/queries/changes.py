@@ -1,6 +1,7 @@
 """What a team has changed, who changed it for which task, and how a person gets at it."""
 
 import posixpath
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -12,6 +13,7 @@ from django.db.models import Exists, Max, OuterRef, QuerySet
 from agents.core.errors import InvalidArgument, Refusal
 from agents.core.events import EventType
 from agents.core.states import CallStatus, Progress
+from agents.core.text import headline
 from agents.core.tools.workspace import EDIT_TOOLS
 from agents.models import GitJob, Member, Task, Team, ToolCall
 from agents.queries.folders import team_checkout
@@ -110,6 +112,15 @@ def worktree_of(team: Team) -> Worktree | None:
 
 def merge_preview(team: Team) -> MergePreview:
     return merging.preview_merge(_required_worktree(team))
+
+
+def merge_message(team: Team) -> str:
+    """A suggestion: the first sentence of the goal, then the tasks that the commits were made for."""
+    root = team.root
+    subject = headline(re.split(r"\.\s|\n", root.goal.strip())[0].removesuffix("."), 72) or root.name
+    labels = dict.fromkeys(commit.task for commit in reversed(commits_of(root, _required_worktree(team))))
+    titles = [f"- {headline(label.partition(' ')[2])}" for label in labels if label]
+    return "\n".join([subject, "", *titles]).strip()
 
 
 def patch_of(team: Team) -> bytes:

@@ -4,3 +4,6 @@ document.addEventListener("click", ({ target }) => {
   const toTheTop = () => document.querySelector(".tab-tools")?.scrollIntoView({ block: "nearest" });
   document.addEventListener("page:shown", toTheTop, { once: true });
 });
+
+// A dialog whose form is fetched opens when that has come, so that it never shows the one before.
+document.addEventListener("htmx:afterSwap", ({ target }) => target.closest(".team-tab dialog")?.showModal());

@@ -8,7 +8,7 @@ from functools import cached_property
 from django.utils.safestring import SafeString
 
 from agents.core.states import CallStatus, RequestStatus
-from agents.core.text import clip, counted
+from agents.core.text import as_json, clip, counted, headline
 from agents.core.tools.workspace import EDIT_TOOLS, WORKSPACE_TOOLS
 from agents.models import PermissionRequest, ToolCall
 from dashboard.render.diff import DiffLine, diff_lines, lines_html
@@ -60,7 +60,11 @@ class ShownCall:
 
     @property
     def target(self) -> str:
-        return str(self.call).partition(" ")[2]
+        """Of a team tool, its first plain arguments."""
+        arguments = self.call.arguments
+        if self.call.tool in WORKSPACE_TOOLS or not isinstance(arguments, dict):
+            return str(self.call).partition(" ")[2]
+        return headline(" · ".join([str(value) for value in arguments.values() if isinstance(value, str | int)][:2]))
 
     @property
     def starts_open(self) -> bool:
@@ -159,4 +163,6 @@ class ShownCall:
 
     @property
     def is_cut(self) -> bool:
-        return any(self._diff[SHOWN_DIFF_LINES + 1 :]) or len(self.call.result) > SHOWN_CHARACTERS
+        more_changes = any(line.startswith(("+", "-")) for line in self._diff[SHOWN_DIFF_LINES + 1 :])
+        arguments = "" if self.call.preview else as_json(self.call.arguments)
+        return more_changes or max(map(len, [self.call.result, arguments, *self._diff])) > SHOWN_CHARACTERS

@@ -7,8 +7,8 @@ from statistics import fmean
 
 from agents.queries.board import Board, BoardTask
 
-WIDTH, HEIGHT = 168, 48
-COLUMN_GAP, ROW_GAP = 40, 12
+WIDTH, HEIGHT = 134, 66
+COLUMN_GAP, ROW_GAP = 30, 14
 MARGIN = 4
 
 
@@ -50,6 +50,7 @@ class Graph:
     crossings: str
     width: int
     height: int
+    box_width: int = WIDTH
 
 
 def lay_out(board: Board) -> Graph:

@@ -6,11 +6,11 @@ from django.views.decorators.http import require_safe
 
 from agents.actions import merges
 from agents.actions.authority import require_right
-from agents.core.errors import Conflict, Refusal
+from agents.core.errors import Conflict
 from agents.core.states import IN_TURN, Right
 from agents.core.text import headline
 from agents.models import Member
-from agents.queries.changes import merge_preview, worktree_of
+from agents.queries.changes import merge_message, merge_preview, worktree_of
 from dashboard.access import get_team, person_of
 from dashboard.views.responses import action, done, refusable
 from dashboard.views.tabs import posted
@@ -33,11 +33,16 @@ def preview(request: HttpRequest, team: str) -> HttpResponse:
     person = person_of(request)
     found = get_team(person, team)
     require_right(person, found, Right.OWNER)
-    context = {"team": found, "at_work": Member.objects.filter(team__in=found.family(), status__in=IN_TURN).exists()}
-    try:
-        return render(request, "tabs/changes/preview.html", {**context, "preview": merge_preview(found)})
-    except Refusal as refusal:
-        return render(request, "tabs/changes/preview.html", {"fault": refusal.message})
+    outlook = merge_preview(found)
+    context = {
+        "team": found,
+        "preview": outlook,
+        "conflicts": ", ".join(outlook.conflicts),
+        "blocked_by": ", ".join(outlook.blocked_by),
+        "message": merge_message(found),
+        "at_work": Member.objects.filter(team__in=found.family(), status__in=IN_TURN).exists(),
+    }
+    return render(request, "tabs/changes/preview.html", context)
 
 
 @action

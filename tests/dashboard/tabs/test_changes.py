@@ -52,6 +52,7 @@ def test_the_diff_is_shown_by_file_member_and_task_and_stays_text(swarm, reposit
     assert f"coder · #1 Task {HOSTILE}" in shown
     assert "assert True" in owner.sees("changes", by="tester")["changed-files"]
     assert "assert True" not in owner.sees("changes", by="coder")["changed-files"]
+    assert f"Commit message shop - Task {HOSTILE}" in owner.sees("changes/preview")
     assert "1 of 2 files" in owner.sees("changes", **{"for": 1})
     assert "No file matches" in owner.sees("changes", by="coder", q="TEST_")
 
@@ -70,7 +71,7 @@ def test_the_checkout_is_untouched_until_the_merge_and_then_only_newer_work_show
     owner.does("changes/comment", path="price.py", line="1", text="An old remark.")
     owner.sees("changes")
     preview = owner.sees("changes/preview")
-    assert "Into main" in preview and "No conflicts" in preview
+    assert "Merge into main" in preview and "No conflicts" in preview
     assert (repository / "price.py").read_text() == "PRICE = 1\n"
     assert run_git(repository, "log", "--format=%s") == "Begin"
 
@@ -98,7 +99,7 @@ def test_the_preview_names_what_is_in_the_way_and_offers_no_merge(team, reposito
     assert "Nothing was merged" in owner.is_refused("changes/merge", target="main")
     assert (repository / "price.py").read_text() == "PRICE = 9\n"
     run_git(repository, "switch", "-q", "--detach")
-    assert "is on no branch" in owner.sees("changes/preview")
+    assert "is on no branch" in owner.get("changes/preview").text
 
 
 def test_a_merge_goes_only_into_the_branch_that_was_previewed(team, repository, owner):
