@@ -90,16 +90,20 @@ def _with_lead(members: list[MemberSpec], role: str) -> list[MemberSpec]:
 def _make_worktree(spec: TeamSpec, workspace: Path) -> Worktree | None:
     if spec.settings.isolation == "none" or not worktrees.find_repository(workspace):
         if spec.base or spec.setup.strip():
-            raise InvalidArgument("base and setup are for a team in a git worktree, and this one works in place.")
+            field = "base" if spec.base else "setup"
+            raise InvalidArgument(f"{field}: base and setup are for a team in a git worktree, and this one is in none.")
         return None
-    return worktrees.create(
-        workspace,
-        worktrees_dir() / f"{spec.name}-{secrets.token_hex(3)}",
-        f"swarm/{spec.name}",
-        base=spec.base,
-        include_uncommitted=spec.include_uncommitted,
-        linked=not spec.setup.strip(),
-    )
+    try:
+        return worktrees.create(
+            workspace,
+            worktrees_dir() / f"{spec.name}-{secrets.token_hex(3)}",
+            f"swarm/{spec.name}",
+            base=spec.base,
+            include_uncommitted=spec.include_uncommitted,
+            linked=not spec.setup.strip(),
+        )
+    except NotFound as unknown:
+        raise InvalidArgument(f"{'base' if spec.base else 'workspace'}: {unknown.message}") from None
 
 
 def _found(
