@@ -17,6 +17,7 @@ function settle(form) {
   for (const field of form.querySelectorAll("textarea, [type=text]")) field.defaultValue = field.value;
   for (const box of form.querySelectorAll("[type=checkbox]")) box.defaultChecked = box.checked;
   for (const option of form.querySelectorAll("option")) option.defaultSelected = option.selected;
+  form.reset();
 }
 
 document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr } }) => {

@@ -1,0 +1,56 @@
+"""Every address of these pages, as each kind of person. One that is added must be refused, or be listed here."""
+
+import re
+
+from django.test import Client
+from django.urls import URLResolver
+
+from dashboard.views.home import urls as home
+from dashboard.views.settings import urls as settings
+
+FOR_ANYONE = {
+    "/",
+    "/rules",
+    "/rules/try",
+    "/settings",
+    "/settings/account",
+    "/settings/account/password",
+    "/settings/account/phone",
+    "/settings/tokens/create",
+    "/settings/tokens/1/revoke",
+}
+FOR_THE_TEAM = {"/teams/shop/settings/rules", "/teams/shop/settings/rules/try"}
+
+
+def addresses(patterns, prefix="/"):
+    for one in patterns:
+        path = prefix + re.sub(r"<[^>]+>", "1", str(one.pattern).replace("<team>", "shop"))
+        if isinstance(one, URLResolver):
+            yield from addresses(one.url_patterns, path)
+        else:
+            yield path, "get" if hasattr(one.callback, "lay_out") else "post"
+
+
+def statuses(client):
+    found = addresses([*home.urlpatterns, *settings.urlpatterns])
+    return {path: getattr(client, method)(path).status_code for path, method in found}
+
+
+def test_each_address_is_closed_to_those_without_the_right(swarm, visitor):
+    team = swarm.team()
+
+    assert set(statuses(Client()).values()) == {302}
+    for name in ("viewer", "approver"):
+        answers = statuses(visitor(name, team).client)
+        assert {path for path, status in answers.items() if status != 403} == FOR_ANYONE | FOR_THE_TEAM
+    answers = statuses(visitor("outsider").client)
+    assert {status for path, status in answers.items() if path.startswith("/teams/")} == {404}
+    assert {
+        status for path, status in answers.items() if not path.startswith("/teams/") and path not in FOR_ANYONE
+    } == {403}
+
+
+def test_an_empty_form_is_never_a_server_error(swarm, owner):
+    swarm.team()
+
+    assert set(statuses(owner.client).values()) <= {200, 302, 404, 409, 422}
