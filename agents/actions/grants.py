@@ -69,7 +69,7 @@ def _start(person: Person, team: Team, new: Grant, minutes: int | None) -> Grant
         with locked(covered) as covered:
             for request, verdict in pending_allowed(covered):
                 request.call.change(verdict=verdict)
-                let_through(request, person.name, verdict.rule)
+                let_through(request, person.name, verdict.all_rules)
     return new
 
 

@@ -44,6 +44,12 @@ class Verdict(Schema):
     parts: list[Part] = []
     needs: list[Need] = []
 
+    @property
+    def all_rules(self) -> str:
+        """Each part of a command can be decided by a rule of its own, and `rule` is only the first."""
+        rules = [self.rule, *(part.rule for part in self.parts if part.outcome == self.outcome)]
+        return ", ".join(dict.fromkeys(filter(None, rules)))
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -218,7 +218,7 @@ def _call_decision(call: ToolCall) -> Decision:
         team=call.team.name,
         member=call.member.name,
         outcome="denied" if call.verdict.outcome == "deny" else "allowed",
-        rule=call.verdict.rule,
+        rule=call.verdict.all_rules,
         reason=call.verdict.reason,
         **_about_call(call),
     )

@@ -61,6 +61,14 @@ def test_the_audit_lists_who_decided_what_and_under_which_rule(swarm, desk, desk
     assert 'href="?by=approver&amp;page=1"' in last and 'href="/inbox/history.csv?by=approver"' in last
 
 
+def test_the_audit_names_every_rule_that_let_a_chained_command_through(swarm, desk, asking):
+    rules = {"allow": ["Bash(true)", "Bash(pwd)"]}
+    asking(spec={"permissions": rules}, coder=[bash("true && pwd"), bash("true && ls")])
+    desk.do(f"/inbox/requests/{swarm.requests()[0].pk}/allow", rules="Bash(ls *)")
+    decided = {row["what"]: row["rule"] for row in exported(desk) if row["tool"]}
+    assert decided == {"Bash true && pwd": "Bash(true), Bash(pwd)", "Bash true && ls": "Bash(true), Bash(ls *)"}
+
+
 def test_the_csv_keeps_formulas_and_line_ends_as_text(swarm, desk, asking):
     texts = ["=1+1", "+1", "-1", "@SUM(A1)", " \t=1+1", 'plain, "quoted"\né']
     asking(**{f"asker{n}": [call("swarm_ask_user", question=text)] for n, text in enumerate(texts)})
