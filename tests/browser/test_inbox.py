@@ -118,7 +118,7 @@ def test_deciding_by_mouse_and_by_keyboard_takes_effect_and_clears_the_card_in_a
     press("k", on="touch typed")
     press("a", on="touch pressed")
     press("e", on="touch typed")
-    expect(other.get_by_label("Command", exact=True)).to_be_focused()
+    expect(other.get_by_role("textbox", name="Command")).to_be_focused()
     other.keyboard.type("-again")
     other.keyboard.press("Control+Enter")
     press("r", on="touch refused-too")

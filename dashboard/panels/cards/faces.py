@@ -6,7 +6,7 @@ from functools import cached_property
 from agents.core.states import QuestionKind
 from agents.core.text import counted
 from agents.core.tools.workspace import DEFAULT_TIMEOUT, Bash
-from agents.models import Member, PermissionRequest, Team, ToolCall
+from agents.models import Member, PermissionRequest, Question, Team, ToolCall
 from agents.queries.inbox import Card
 from dashboard.panels.cards.command import Row, rows_of
 from dashboard.render.diff import diff_lines
@@ -50,10 +50,6 @@ class Face:
     @property
     def pending(self) -> bool:
         return self.card.first.decided_at is None
-
-    @property
-    def headline(self) -> str:
-        raise NotImplementedError
 
 
 class RequestFace(Face):
@@ -125,9 +121,13 @@ class QuestionFace(Face):
     template = "cards/question.html"
 
     @property
-    def kind(self) -> str:
+    def question(self) -> Question:
         assert self.card.question
-        return self.card.question.kind
+        return self.card.question
+
+    @property
+    def kind(self) -> str:
+        return self.question.kind
 
     @property
     def headline(self) -> str:
@@ -135,8 +135,13 @@ class QuestionFace(Face):
 
     @property
     def prompt(self) -> str:
-        assert self.card.question
-        return _QUESTIONS[self.kind][1] if self.card.question.options else "Write your answer"
+        return _QUESTIONS[self.kind][1] if self.question.options else "Write your answer"
+
+    @property
+    def options(self) -> list[tuple[str, str]]:
+        """Each with its key. Where a person can write, R leads to the field, as it does on a request."""
+        keys = ("an" if self.question.takes_free_text else "ar") if self.is_yes_or_no else "123456789"
+        return [(option, keys[place : place + 1]) for place, option in enumerate(self.question.options)]
 
     @property
     def by_a_model(self) -> bool:

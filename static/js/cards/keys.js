@@ -1,6 +1,7 @@
 // J and K move between cards. Any other key presses the control that names it, in the card that has the focus.
 import { isTyping } from "../widgets.js";
 import { showDrawer } from "./drawers.js";
+import { settle } from "./settling.js";
 
 const STEPS = { j: 1, k: -1 };
 
@@ -15,8 +16,10 @@ function move(from, step) {
 }
 
 function press(event, card) {
-  const control = [...card.querySelectorAll("[data-key]")].find(({ dataset }) => dataset.key === event.key.toLowerCase());
-  if (!control || event.repeat || card.matches("[data-ui-drawer], [data-ui-gone]")) return;
+  if (event.key.length > 1 || event.repeat || card.matches("[data-ui-drawer], [data-ui-gone]")) return;
+  const control = card.querySelector(`[data-key~="${CSS.escape(event.key.toLowerCase())}"]`);
+  // Words that were meant for a field must not decide anything with the A in them.
+  if (!control) return event.key !== " " && settle(card, "new");
   event.preventDefault();
   if (control.matches("textarea")) control.focus();
   else control.click();

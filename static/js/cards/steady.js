@@ -5,6 +5,8 @@ import { writeTimes } from "../time.js";
 import { focusCard } from "./keys.js";
 import { settle } from "./settling.js";
 
+const GRANT_MS = 5000;
+
 const touchScreen = matchMedia("(hover: none)");
 const decidedHere = new Set();
 let withheld; // The list as the server sent it, while the page shows something else.
@@ -37,7 +39,8 @@ async function markGone(card) {
 function hold(deck, coming) {
   const sent = [...coming.children];
   const byId = new Map(sent.map((card) => [card.id, card]));
-  const aimedAt = isAimedAt(deck, (card) => decidedHere.has(card.id) && !byId.get(card.id)?.dataset.outcome);
+  const isLeaving = ({ id, dataset }) => decidedHere.has(id) && (!byId.has(id) || dataset.outcome !== byId.get(id).dataset.outcome);
+  const aimedAt = isAimedAt(deck, isLeaving);
   if (!aimedAt && ![...deck.children].some(isInUse)) return false;
   const kept = [];
   for (const card of deck.children) {
@@ -82,15 +85,25 @@ function release() {
   if (withheld?.target.isConnected) morph(withheld.target, withheld.sent);
 }
 
+/** A grant may decide any card, and nobody is surprised to see those go. */
+function expectGrant() {
+  const ids = [...document.querySelectorAll(".deck > .ask")].map((card) => card.id).filter((id) => !decidedHere.has(id));
+  ids.forEach((id) => decidedHere.add(id));
+  setTimeout(() => ids.forEach((id) => decidedHere.delete(id)), GRANT_MS);
+}
+
 document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
-  if (!elt.matches("[data-decides]")) return;
-  const { id } = elt.closest(".ask");
+  if (elt.matches("[data-decides]")) expectDecision(elt.closest(".ask"), xhr);
+  if (elt.matches("form:has([data-preview])")) expectGrant();
+});
+
+function expectDecision({ id }, xhr) {
   decidedHere.add(id);
   xhr.addEventListener("loadend", () => {
     if (xhr.status !== 204) decidedHere.delete(id);
     else delete document.getElementById(id)?.dataset.uiDrawer; // A grant need not cover its own card.
   });
-});
+}
 
 document.addEventListener("click", ({ target }) => {
   if (!target.closest(".ask-gone button")) return;

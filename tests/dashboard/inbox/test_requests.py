@@ -145,7 +145,9 @@ def test_a_viewer_sees_cards_without_controls_and_an_outsider_sees_none(swarm, d
 
 def test_a_team_shows_its_sub_teams_cards_and_no_others(swarm, desk, asking):
     asking(name="other", stranger=[bash("make other")])
-    swarm.script.add("lead", use(call("team_create", name="part", goal="Go.", members=[{"name": "deep", "role": "tester"}])))
+    swarm.script.add(
+        "lead", use(call("team_create", name="part", goal="Go.", members=[{"name": "deep", "role": "tester"}]))
+    )
     swarm.script.add("deep", use(bash("make part")))
     swarm.team()
     swarm.run()
