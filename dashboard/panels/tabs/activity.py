@@ -5,7 +5,7 @@ import re
 
 from django.db.models import Q, QuerySet
 
-from agents.core.events import EventType
+from agents.core.events import EventType, kind_of
 from agents.core.text import clip
 from agents.models import Event
 from dashboard.panels.page import Page
@@ -43,10 +43,21 @@ def _short(event_type: str) -> str:
 def _matching(page: Page) -> QuerySet[Event]:
     events = page.team.events.all()
     if event_type := page.query.get("type"):
-        events = events.filter(type=f"swarm/{event_type}")
+        events = _of_type(events, f"swarm/{event_type}")
     if lane := page.query.get("by"):
         events = events.filter(lane=lane)
     return events.filter(*map(_holds, page.query.get("q", "").split()[:MOST_WORDS]))
+
+
+def _of_type(events: QuerySet[Event], name: str) -> QuerySet[Event]:
+    """Kinds are indexed and types are not. Only a message's kind does not follow from its type."""
+    if name not in [*EventType]:
+        return events.none()
+    return (
+        events.filter(type=name)
+        if name == EventType.MESSAGE
+        else events.filter(type=name, kind=kind_of(EventType(name)))
+    )
 
 
 def _holds(word: str) -> Q:

@@ -12,8 +12,8 @@ from dashboard.panels.panel import Context, panel
 from dashboard.panels.tabs.diffs import part_from
 from dashboard.panels.tabs.rights import may_write
 
-LISTED_FILES = 100
-LISTED_COMMITS = 20
+LISTED_FILES = 50
+LISTED_COMMITS = 15
 LISTED_TASKS = 100
 SHOWN_COMMENTS = 40
 

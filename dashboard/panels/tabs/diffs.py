@@ -8,9 +8,9 @@ from django.utils.safestring import SafeString
 from agents.queries.changes import ChangedFile
 from dashboard.render.diff import diff_lines, lines_html
 
-# Elements on one page, and what a file's heading takes of them.
-ROOM = 2_000
-HEADING = 70
+# DOM nodes on one page, and what a file's heading takes of them.
+ROOM = 2_500
+HEADING = 60
 LARGEST_DIFF = 500_000
 
 
@@ -22,7 +22,7 @@ class Excerpt:
     start: int
     end: int
     total: int
-    elements: int
+    nodes: int
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def part_from(files: list[ChangedFile], start: int) -> Part:
         excerpts.append((file, excerpt))
         if excerpt.end < excerpt.total:
             return Part(excerpts, (file.path, excerpt.end))
-        room, start = room - HEADING - excerpt.elements, 0
+        room, start = room - HEADING - excerpt.nodes, 0
     return Part(excerpts, None)
 
 
@@ -56,8 +56,8 @@ def _excerpt(diff: str, path: str, start: int, room: int) -> Excerpt:
 def _fitted(diff: str, path: str, start: int, room: int) -> Excerpt:
     lines = diff_lines(diff, path)
     end = start = min(start, max(len(lines) - 1, 0))
-    elements = 0
-    while end < len(lines) and elements < room:
-        elements += 2 + lines[end].html.count("<span")
+    nodes = 0
+    while end < len(lines) and nodes < room:
+        nodes += 3 + 3 * lines[end].html.count("<span")  # with its text, and the text after it
         end += 1
-    return Excerpt(lines_html(lines[start:end]), start, end, len(lines), elements)
+    return Excerpt(lines_html(lines[start:end]), start, end, len(lines), nodes)

@@ -18,8 +18,8 @@ from dashboard.panels.tabs.graph import lay_out
 from dashboard.panels.tabs.rights import may_write
 
 COLUMNS = (TaskStatus.PENDING, TaskStatus.BLOCKED, TaskStatus.IN_PROGRESS, TaskStatus.COMPLETED)
-CARDS_IN_A_COLUMN = 20
-CARDS_OF_ONE_STATUS = 60
+CARDS_IN_A_COLUMN = 15
+CARDS_OF_ONE_STATUS = 48
 BOXES_IN_THE_GRAPH = 100
 SHOWN_CHARACTERS = 10_000
 SHOWN_LINKS = 30

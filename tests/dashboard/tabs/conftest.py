@@ -56,8 +56,9 @@ class Shown:
         return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", inline_tags_gone)).split())
 
     @property
-    def elements(self):
-        return len(re.findall(r"<\w", self.html))
+    def nodes(self):
+        """Elements and the texts between them."""
+        return len(re.findall(r"<\w|>[^<]", self.html))
 
     @property
     def actions(self):

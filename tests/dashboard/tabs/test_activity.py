@@ -47,6 +47,7 @@ def test_filters_and_search_cover_the_whole_history(swarm, owner):
         {"type": "role-message", "q": "RÉPARE 0%"},
     ):
         assert logged(owner.sees("activity", **query)) == [message]
+    assert logged(owner.sees("activity", type="created")) == [1]
     assert "No event matches" in owner.sees("activity", q="warning%1")
     assert "No event matches" in owner.sees("activity", q="é(")
     opened = owner.sees(owner.sees("activity", type="role-message")["log"].link("Répare"))

@@ -159,7 +159,7 @@ def test_every_line_of_a_large_diff_is_reached_in_bounded_parts(team, owner):
     words, address = "", "changes"
     while address:
         shown = owner.sees(address)
-        assert shown.elements < 3_200
+        assert shown.nodes < 4_000
         words += shown.words
         address = shown.link("Go on ")
     seen = [int(number) for number in re.findall(r"line_(\d+)\(", words)]
