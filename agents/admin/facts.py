@@ -7,12 +7,10 @@ from decimal import Decimal
 from typing import Any
 
 from django.db import models
-from django.urls import reverse
 from django.utils.text import capfirst
 from pydantic import BaseModel
 
-from agents.admin.operations import page_of
-from agents.admin.site import site
+from agents.admin.site import list_of, page_of, site
 from agents.core.teams import TeamSettings
 from agents.core.text import headline, storable
 from agents.models.base import timestamp
@@ -48,8 +46,7 @@ def _plain(value: Any) -> Any:
 def fact_of(row: models.Model, field: "models.Field[Any, Any]") -> Fact:
     value, label, note = getattr(row, field.name), capfirst(str(field.verbose_name)), str(field.help_text)
     if isinstance(value, models.Model):
-        name, pk = page_of(value)
-        return Fact(label, headline(str(value)), reverse(name, args=[pk]), help=note)
+        return Fact(label, headline(str(value)), page_of(value), help=note)
     if isinstance(field, JSONText | SchemaText) and value is not None:
         return Fact(label, as_code(value), is_code=True, help=note)
     return Fact(label, _in_words(dict(field.flatchoices).get(value, value) if field.choices else value), help=note)
@@ -71,7 +68,7 @@ def neighbours(row: models.Model) -> list[Fact]:
     for relation in row._meta.related_objects:
         other, field = relation.related_model._meta, relation.field
         if site.is_registered(relation.related_model):
-            rows = reverse(f"admin:{other.app_label}_{other.model_name}_changelist")
+            rows = list_of(relation.related_model)
             is_plain = field.name in ("team", "member", "user", row._meta.model_name) and other != row._meta
             label = str(other.verbose_name_plural if is_plain else relation.name).replace("_", " ")
             links.append(Fact(capfirst(label), "", f"{rows}?{field.name}__id__exact={row.pk}"))

@@ -21,8 +21,8 @@ _LIVING_TEAMS = Team.objects.exclude(status=TeamStatus.TERMINATED)
 class _Indented(json.JSONEncoder):
     """ASCII, so that no invisible character hides in what a person approves."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"indent": 2, "ensure_ascii": True})
+    def __init__(self, **_: Any) -> None:
+        super().__init__(indent=2, ensure_ascii=True)
 
 
 class JsonObject(forms.JSONField):

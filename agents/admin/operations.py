@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.text import slugify
 
-from agents.admin.site import administrator
+from agents.admin.site import administrator, page_of
 from agents.core.errors import Refusal
 from agents.core.text import counted, headline
 
@@ -93,10 +93,6 @@ def form_page(table: admin.ModelAdmin[Any], request: HttpRequest, title: str, fo
     return render(request, "admin/operation.html", table.admin_site.each_context(request) | context)
 
 
-def page_of(row: Model) -> tuple[str, Any]:
-    return f"admin:{row._meta.app_label}_{row._meta.model_name}_change", row.pk
-
-
 def _back(table: admin.ModelAdmin[Any], request: HttpRequest, row: Model) -> HttpResponse | None:
     came_from_row = "from_row" in request.POST and table.get_queryset(request).filter(pk=row.pk).exists()
-    return redirect(*page_of(row)) if came_from_row else None
+    return redirect(page_of(row)) if came_from_row else None

@@ -47,9 +47,10 @@ def _uses(names: Collection[str]) -> Iterator[str]:
     for run in Run.objects.filter(status=Progress.QUEUED):
         if run.spec.role in names:
             yield f"Member {run.spec.name}, which is about to be spawned"
-    for row in [*UploadedPlaybook.objects.all(), *PlaybookRun.objects.filter(status=Progress.RUNNING)]:
-        if not _modes(row.playbook).isdisjoint(names):
-            yield f"Playbook {row}"
+    running = PlaybookRun.objects.filter(status=Progress.RUNNING)
+    for playbook in [*(row.playbook for row in UploadedPlaybook.objects.all()), *(run.playbook for run in running)]:
+        if not _modes(playbook).isdisjoint(names):
+            yield f"Playbook {playbook.slug}"
 
 
 def _modes(playbook: Playbook) -> set[str]:

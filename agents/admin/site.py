@@ -5,6 +5,7 @@ from django.contrib import admin, messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
+from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, URLResolver, path, reverse
@@ -22,6 +23,14 @@ SECTIONS = ("Teams", "Decisions", "Orchestration", "Records", "People", "Server"
 def administrator(request: HttpRequest) -> Person:
     assert isinstance(request.user, User), "The site admits only administrators."
     return Person(request.user)
+
+
+def list_of(model: type[Model]) -> str:
+    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+
+
+def page_of(row: Model) -> str:
+    return f"{list_of(type(row))}{row.pk}/change/"
 
 
 class Site(admin.AdminSite):

@@ -8,14 +8,13 @@ from typing import Any
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import reverse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
 from django.utils.text import capfirst
 
 from agents.admin.facts import Fact, fact_of, neighbours
-from agents.admin.operations import Form, Operation, form_page, page_of
-from agents.admin.site import administrator
+from agents.admin.operations import Form, Operation, form_page
+from agents.admin.site import administrator, list_of, page_of
 from agents.core.errors import Refusal
 from agents.core.text import headline, storable
 
@@ -67,7 +66,7 @@ class Table(admin.ModelAdmin[Any]):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         return lookup.partition("__")[0] not in self.secret and super().lookup_allowed(lookup, value, request)
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
@@ -85,7 +84,7 @@ class Table(admin.ModelAdmin[Any]):
         row = self.get_object(request, object_id)
         if row is None:
             messages.warning(request, f"There is no such {self.opts.verbose_name}. It may have been deleted.")
-            return redirect(reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist"))
+            return HttpResponseRedirect(list_of(self.model))
         context = {
             "title": f"{capfirst(self.opts.verbose_name)}: {headline(storable(str(row)))}",
             "opts": self.opts,
@@ -105,7 +104,7 @@ class Table(admin.ModelAdmin[Any]):
             if form.is_valid():
                 row = self.creation.act(administrator(request), **form.arguments())
                 messages.success(request, f"Added {headline(str(row))}.")
-                return redirect(*page_of(row))
+                return HttpResponseRedirect(page_of(row))
         except Refusal as refusal:
             messages.error(request, f"Refused: {refusal.message}")
         return form_page(self, request, f"Add {self.opts.verbose_name}", form)

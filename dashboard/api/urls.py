@@ -68,7 +68,7 @@ api = NinjaAPI(
     auth=WAYS_IN,
     parser=BodyParser(),
     docs=Swagger({"docExpansion": "list", "defaultModelsExpandDepth": -1, "filter": True, "validatorUrl": None}),
-    docs_decorator=_for_callers_only,  # type: ignore[arg-type]
+    docs_decorator=_for_callers_only,
 )
 for _subject in SUBJECTS:
     api.add_router("", f"dashboard.api.{_subject}.router", tags=[_subject.replace("_", " ").capitalize()])
