@@ -8,7 +8,6 @@ from functools import cache
 from typing import Annotated, Any
 
 from django import forms
-from django.core.files.uploadedfile import UploadedFile
 from pydantic import TypeAdapter, ValidationError
 
 from agents.core.errors import InvalidArgument
@@ -121,12 +120,14 @@ class Upload(forms.FileField):
     """Gives the file's bytes."""
 
     def clean(self, data: Any, initial: Any = None) -> bytes:
-        upload: UploadedFile = super().clean(data, initial)
-        return bytes(upload.read())
+        return bytes(super().clean(data, initial).read())
 
 
 def model_choices(models: Iterable[str | None], default: str) -> list[tuple[str, str]]:
-    return [("", f"Default ({default})"), *((model, model) for model in dict.fromkeys(models) if model)]
+    return [
+        ("", f"Default: {default.removeprefix('claude-')}"),
+        *((model, model) for model in dict.fromkeys(models) if model),
+    ]
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:

@@ -82,7 +82,8 @@ class NewTeamForm(Form):
         settings = like.settings if like else server.team_defaults
         initial = {name: TeamSpec.model_fields[name].default for name in _FOUNDING}
         initial |= {name: getattr(settings, name) for name in _SETTINGS}
-        super().__init__(*arguments, initial=initial | (_choices_of(like) if like else {}))
+        super().__init__(*arguments)
+        self.initial = initial | (_choices_of(like) if like else {})
         options = {"mode": mode_field(settings.mode), "isolation": setting_field("isolation")}
         for name, field in (options | {"budget_usd": budget_field()} | tier_fields(server, settings.models)).items():
             field.required = False

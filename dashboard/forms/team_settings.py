@@ -107,7 +107,8 @@ def _in_words(name: str) -> str:
 
 class SettingsForm(Form):
     def __init__(self, current: TeamSettings, *arguments: Any) -> None:
-        super().__init__(*arguments, initial=current.model_dump())
+        super().__init__(*arguments)
+        self.initial = current.model_dump()
         self.fields |= {name: setting_field(name) for names in _GROUPS.values() for name in names}
         self.fields["mode"] = mode_field(current.mode)
 

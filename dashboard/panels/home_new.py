@@ -23,7 +23,7 @@ def new_team_form(page: Page) -> Context:
     workspace = usable_folder(typed)
     like = latest_team_in(page.person, workspace)
     form = NewTeamForm(like=like)
-    form.initial["workspace"] = typed
+    form.initial["workspace"] = typed.strip()
     # With no folder, one that has no playbooks of its own leaves the built-in and the uploaded ones.
     found = playbooks_for(workspace or str(worktrees_dir()))
     slugs = [item.playbook.slug for item in found if item.playbook]

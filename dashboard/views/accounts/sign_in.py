@@ -19,7 +19,7 @@ class ByPassword(LoginView):
     authentication_form = SignInForm
     redirect_authenticated_user = True
 
-    def get_redirect_url(self) -> str:
+    def get_success_url(self) -> str:
         return _next_page(self.request)
 
 

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from dashboard.views.settings import account, outlets, people, rules, server, team
 
@@ -32,7 +32,7 @@ _of_rules = [
     path("import", rules.import_rules),
     path("try", rules.try_rules),
 ]
-_of_a_team = [
+_of_a_team: list[URLPattern | URLResolver] = [
     path("save", team.save_settings),
     path("models", team.models_page),
     path("models/save", team.save_tiers),
