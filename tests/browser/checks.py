@@ -28,3 +28,46 @@ def scrolls_sideways(page):
     return page.evaluate(
         "[document.documentElement, document.querySelector('main')].some(box => box.scrollWidth > box.clientWidth)"
     )
+
+
+def node_count(page):
+    """Text and comments count too."""
+    return page.evaluate(
+        """() => {
+          const walker = document.createTreeWalker(document);
+          let count = 0;
+          while (walker.nextNode()) count += 1;
+          return count;
+        }"""
+    )
+
+
+def small_targets(page, within="main"):
+    """The controls that a finger would find less than 44 px high or wide. A field's label counts as part of it."""
+    return (
+        page.locator(within)
+        .locator("a, button, summary, select, input, textarea")
+        .evaluate_all(
+            """controls => controls.filter(control => {
+          const { width, height } = (control.closest("label") ?? control).getBoundingClientRect();
+          const style = getComputedStyle(control);
+          const isTarget = control.checkVisibility() && style.pointerEvents !== "none" && style.display !== "inline";
+          return isTarget && Math.min(width, height) < 43.5;
+        }).map(control => control.outerHTML.slice(0, 120))"""
+        )
+    )
+
+
+def panels_shown(page):
+    """Every panel's elements, attributes and text, as lines. Ages count by themselves, so their text is left out."""
+    return page.evaluate(
+        """() => {
+          const lines = node => {
+            if (node.nodeType === Node.TEXT_NODE) return node.data.trim() || [];
+            const attributes = [...node.attributes].map(({ name, value }) => `${name}=${value}`).sort();
+            const children = node.matches("time[data-as$=age]") ? [] : [...node.childNodes];
+            return [`<${node.localName} ${attributes.join(" ")}>`, ...children.flatMap(lines)];
+          };
+          return [...document.querySelectorAll(".panel:not(.panel .panel)")].flatMap(lines);
+        }"""
+    )

@@ -5,15 +5,15 @@ from agents.core.phases import next_phase
 from agents.core.states import TeamStatus
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
-from dashboard.panels.team.topology import MOST_CARDS, most_telling
+
+MOST_RECIPIENTS = 200
 
 
 @panel("composer", "team/composer.html")
 def composer(page: Page) -> Context:
     """A member that leaves stays in the list, or a half-written message to it would go to another."""
-    members = most_telling([member.state() for member in page.members], MOST_CARDS)
     return {
-        "members": members,
+        "members": page.members[:MOST_RECIPIENTS],
         "is_terminated": page.team.status == TeamStatus.TERMINATED,
         "commands": [(command, _completion(page, command)) for command in COMMANDS.values() if _offers(page, command)],
     }
