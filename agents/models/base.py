@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from contextvars import ContextVar
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Self
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from django.db import models
 
@@ -13,11 +14,16 @@ if TYPE_CHECKING:
 State = dict[str, Any]
 
 # Set for the length of an action. See `Row.from_db`.
-loaded_rows: ContextVar[dict[tuple[type, int], Any] | None] = ContextVar("loaded_rows", default=None)
+loaded_rows: ContextVar[dict[tuple[Any, Any], Any] | None] = ContextVar("loaded_rows", default=None)
 
 
 def timestamp(moment: datetime | None) -> str | None:
     return moment and moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@cache
+def _foreign_keys(model: type[models.Model]) -> list["models.ForeignKey[Any, Any]"]:
+    return [field for field in model._meta.concrete_fields if isinstance(field, models.ForeignKey)]
 
 
 class Row(models.Model):
@@ -35,8 +41,14 @@ class Row(models.Model):
     def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any], **options: Any) -> Self:
         """Inside an action one row is one object, however it was reached, so no code acts on a stale copy."""
         row = super().from_db(db, field_names, values, **options)
-        loaded = loaded_rows.get()
-        return row if loaded is None else loaded.setdefault((cls, row.pk), row)
+        if (loaded := loaded_rows.get()) is None:
+            return row
+        if (cls, row.pk) not in loaded:
+            loaded[cls, row.pk] = row
+            for key in _foreign_keys(cls):  # following a key to a row that is here already needs no query
+                if related := loaded.get((key.related_model, vars(row).get(key.attname))):
+                    key.set_cached_value(row, related)
+        return cast(Self, loaded[cls, row.pk])
 
     def change(self, **values: Any) -> None:
         """Write these columns and no others, which leaves a lease's heartbeat alone."""

@@ -1,4 +1,5 @@
 import secrets
+from typing import cast
 
 from django.conf import settings
 from django.db import models
@@ -8,6 +9,7 @@ from agents.core.prices import DEFAULT_PRICES, Price
 from agents.core.roles import DEFAULT_MODELS, Tier
 from agents.core.schema import Schema
 from agents.core.teams import ModelId, Rules, TeamSettings
+from agents.models.base import loaded_rows
 from agents.models.fields import SchemaText, UntrustedText
 
 
@@ -49,7 +51,11 @@ class Server(models.Model):
 
 
 def preferences() -> Preferences:
-    return Server.objects.values_list("preferences", flat=True).first() or Preferences()
+    """An action reads them once."""
+    loaded = loaded_rows.get() or {}
+    if (Server, 1) not in loaded:
+        loaded[Server, 1] = Server.objects.values_list("preferences", flat=True).first() or Preferences()
+    return cast(Preferences, loaded[Server, 1])
 
 
 class Backoff(models.Model):

@@ -1,0 +1,132 @@
+"""A restart is slow, so each test kills once, with several teams each in the middle of something."""
+
+import json
+import re
+import threading
+from collections import Counter
+
+from agents.llm.scripted import call, http_error, say, use
+from tests.harness.waiting import eventually
+
+SIX = [f"w{number}" for number in range(6)]
+STAGES = ["first", "second", "third"]
+# One task, then three layers of six in which each needs two of the layer before, then one that needs the last layer.
+DIAMOND = {
+    1: [],
+    **{2 + place: [1] for place in range(6)},
+    **{start + 6 + place: [start + place, start + (place + 1) % 6] for start in (2, 8) for place in range(6)},
+    20: list(range(14, 20)),
+}
+
+
+def steps(*answers):
+    return lambda prompt: answers[prompt.step] if prompt.step < len(answers) else say("")
+
+
+def bash(command):
+    return call("bash", command=command)
+
+
+def last_prompt(model, member):
+    return [prompt for prompt in model.prompts if prompt.member == member][-1]
+
+
+def test_cards_and_questions_outlive_a_kill_and_no_command_runs_twice(remote, script, model):
+    script["w*"] = lambda prompt: say("") if prompt.step else use(bash(f"echo {prompt.member} >> log"))
+    script["mixed"] = steps(use(bash("echo allowed >> beside"), bash("echo gated >> beside")))
+    script["slow"] = steps(use(bash("echo ran >> long; while echo >> pulse; do sleep 0.05; done")))
+    script["asker"] = steps(use(call("swarm_ask_user", question="Which?")))
+    remote.team(*SIX, "mixed", "slow", "asker", goal="", permissions={"allow": ["Bash(echo allowed)", "Edit(beside)"]})
+    remote.post("/teams/shop/messages", {"to": "*", "text": "Go."})
+    [slow] = [card for card in remote.pending(8) if card["member"] == "slow"]
+    remote.post(f"/permissions/{slow['id']}/approve")
+    eventually(lambda: remote.lines("long") and remote.lines("beside"))
+    eventually(lambda: remote.statuses()["mixed"] == "waiting")
+    cards, [question] = remote.pending(7), remote.pending(1, "questions")
+
+    remote.crash()
+
+    pulses = (remote.workspace / "pulse").stat().st_size
+    assert remote.pending(7) == cards
+    for card in cards:
+        remote.post(f"/permissions/{card['id']}/approve")
+    remote.post(f"/questions/{question['id']}/answer", {"answer": "The red one."})
+    remote.done()
+    assert sorted(remote.lines()) == SIX and remote.lines("beside") == ["allowed", "gated"]
+    assert remote.lines("long") == ["ran"] and (remote.workspace / "pulse").stat().st_size == pulses
+    assert "outcome is unknown" in last_prompt(model, "slow").results[0].text
+    assert any(one["to"] == "human" and "unknown" in one["text"] for one in remote.events("role-message"))
+    assert last_prompt(model, "asker").results[0].json["answer"] == "The red one."
+    [resumed] = remote.events("resumed")
+    assert {member["outcome"] for member in resumed["members"]} == {"resumed"}
+
+
+def test_a_chat_a_fan_out_and_a_playbook_go_on_from_where_they_were_killed(remote, script, model):
+    restarted = threading.Event()
+    stuck = {"b", "senior-engineer-2", "second-1"}
+    stages = [{"name": n, "agents": [{"mode": "code", "role": n, "instruction": "{{context}}"}]} for n in STAGES]
+    (remote.workspace / ".swarmweb/teams").mkdir(parents=True)
+    (remote.workspace / ".swarmweb/teams/p.json").write_text(json.dumps({"slug": "p", "name": "P", "phases": stages}))
+    leads = {
+        "chat": steps(use(call("swarm_start_chat", topic="Names"), call("swarm_next_turn", turns=4))),
+        "fan": steps(
+            use(call("spawn_parallel_tasks", tasks=[{"message": "Go", "mode": "code"}] * 3, concurrent=False))
+        ),
+    }
+    script["lead"] = lambda prompt: leads[prompt.team](prompt)
+    script["*"] = lambda prompt: say(f"{prompt.member} has spoken.", hold=restarted if prompt.member in stuck else None)
+    remote.team("a", "b", "c", name="chat")
+    remote.team(name="fan")
+    remote.team(name="book", playbook="p")
+    eventually(lambda: stuck <= {prompt.member for prompt in model.prompts})
+
+    remote.deployment.kill()
+    restarted.set()
+    remote.deployment.start()
+
+    for team in ("chat", "fan", "book"):
+        remote.done(team)
+    chat, fan = ([p for p in model.prompts if (p.member, p.team) == ("lead", team)][-1] for team in ("chat", "fan"))
+    assert [turn["speaker"] for turn in chat.results[1].json["turns"]] == ["a", "b", "c", "a"]
+    assert [one["summary"] for one in fan.results[0].json["results"]] == [
+        f"senior-engineer-{number} has spoken." for number in (1, 2, 3)
+    ]
+    assert [event["stage"] for event in remote.events("stage-ended", "book")] == STAGES
+    assert "second-1 has spoken." in last_prompt(model, "third-1").news
+    asked = Counter((prompt.team, prompt.member, prompt.step) for prompt in model.prompts)
+    assert {member for (_, member, _), times in asked.items() if times > 1} == stuck
+
+
+def test_eight_members_finish_a_diamond_of_twenty_tasks_through_a_failure_and_a_kill(remote, script):
+    restarted = threading.Event()
+
+    def work(prompt):
+        given = re.search(r"Task #(\d+) is yours", prompt.news)
+        if not given:
+            return say("")
+        if prompt.member == "w3":
+            return http_error(400, message="This member is broken.")
+        done = call("task_update", task_id=int(given[1]), status="completed")
+        write = call("write_file", path=f"task-{given[1]}", content=prompt.member)
+        return use(write, done, hold=restarted if given[1] == "10" else None)
+
+    board = [call("task_create", subject=f"Part {number}", blocked_by=needs) for number, needs in DIAMOND.items()]
+    script.update({"lead": steps(use(*board)), "w*": work})
+    remote.team(*(f"w{number}" for number in range(1, 8)), lead="coordinator", permissions={"allow": ["Edit"]})
+    eventually(lambda: remote.api.get("/teams/shop/tasks/10").body.get("status") == "in_progress", limit=120)
+
+    remote.deployment.kill()
+    restarted.set()
+    remote.deployment.start()
+
+    remote.done()
+    completed = []
+    for event in remote.items("/teams/shop/events"):
+        task = event["data"].get("task")
+        if event["type"] == "swarm/task-completed":
+            completed.append(task["id"])
+            assert remote.lines(f"task-{task['id']}") == [task["owner"]]
+        elif event["type"] == "swarm/task-updated" and task["status"] == "in_progress":
+            assert set(DIAMOND[task["id"]]) <= set(completed)
+    assert sorted(completed) == list(DIAMOND)
+    assert Counter(remote.statuses().values()) == {"idle": 7, "error": 1}
