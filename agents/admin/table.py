@@ -72,6 +72,9 @@ class Table(admin.ModelAdmin[Any]):
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         return {one.name: (one, one.name, one.caption) for one in self.operations}
 
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"title": capfirst(self.opts.verbose_name_plural)})
+
     def facts(self, row: Any) -> list[Fact]:
         return [fact_of(row, field) for field in self.opts.fields if field.name not in self.secret]
 

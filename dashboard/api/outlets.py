@@ -11,6 +11,7 @@ from agents.models import Outlet
 from agents.models.base import State
 from dashboard.api.auth import Request
 from dashboard.api.shapes import Output, Page, Paging, Router
+from dashboard.panels.settings_server import without_secrets
 
 router = Router()
 
@@ -26,21 +27,25 @@ class OutletOut(Output):
     failures: int = Field(description="In a row.")
     last_error: str
     created_at: datetime
-    url: str
+    url: str = Field(description="Only in part, since it often holds a token.")
     secret: str = Field(description="Signs a webhook's requests.")
+
+
+def _outlet_out(outlet: Outlet) -> State:
+    return vars(outlet) | {"url": without_secrets(outlet)}
 
 
 @router.get("/outlets", response=Page[OutletOut])
 def list_outlets(request: Request, paging: Query[Paging]) -> State:
     """List the webhooks and the Apprise URLs that get notifications."""
     require_admin(request.auth)
-    return paging.of(Outlet.objects.all())
+    return paging.of(Outlet.objects.all(), _outlet_out)
 
 
 @router.post("/outlets", response={201: OutletOut})
-def add_outlet(request: Request, body: NewOutlet) -> Outlet:
+def add_outlet(request: Request, body: NewOutlet) -> State:
     """Add a signed webhook, or an Apprise URL for notifications."""
-    return outlets.add_outlet(request.auth, body.kind, body.url)
+    return _outlet_out(outlets.add_outlet(request.auth, body.kind, body.url))
 
 
 @router.post("/outlets/{int:id}/try", response={204: None})

@@ -67,7 +67,7 @@ api = NinjaAPI(
     urls_namespace="api",
     auth=WAYS_IN,
     parser=BodyParser(),
-    docs=Swagger({"docExpansion": "list", "defaultModelsExpandDepth": -1, "filter": True, "validatorUrl": None}),
+    docs=Swagger({"docExpansion": "none", "defaultModelsExpandDepth": -1, "filter": True, "validatorUrl": None}),
     docs_decorator=_for_callers_only,
 )
 for _subject in SUBJECTS:

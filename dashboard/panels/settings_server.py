@@ -52,11 +52,11 @@ def team_defaults(page: Page) -> Context:
 
 @panel("outlets", "settings/outlet_sections.html")
 def outlets(page: Page) -> Context:
-    rows = [(outlet, _without_secrets(outlet)) for outlet in Outlet.objects.all()]
+    rows = [(outlet, without_secrets(outlet)) for outlet in Outlet.objects.all()]
     return {kind: [row for row in rows if row[0].kind == kind] for kind in Outlet.Kind.values}
 
 
-def _without_secrets(outlet: Outlet) -> str:
+def without_secrets(outlet: Outlet) -> str:
     """An Apprise URL can have a token even where its host would be."""
     if outlet.kind == Outlet.Kind.WEBHOOK:
         parts = urlsplit(outlet.url)

@@ -43,7 +43,7 @@ def test_a_key_is_tried_kept_and_never_given_back(api, settings, model):
 def test_an_outlet_is_added_tried_and_removed(api):
     outlet = api.ok("POST", "/outlets", {"kind": "webhook", "url": f"http://127.0.0.1:{free_port()}/hook"})
 
-    assert api.items("/outlets") == [outlet] and outlet["secret"]
+    assert api.items("/outlets") == [outlet] and outlet["secret"] and "hook" not in outlet["url"]
     assert "could not be reached" in api.post(f"/outlets/{outlet['id']}/try").body["message"]
     assert api.delete(f"/outlets/{outlet['id']}").status == 204
     assert api.items("/outlets") == []
