@@ -1,10 +1,11 @@
 """One member's conversation, opened by `?member=NAME`. `?steps=NAME:N` holds it at step N and those just before."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from django.db.models import Count, F, Sum
 
-from agents.core.states import GONE, TeamStatus
+from agents.core.states import GONE, CallStatus, TeamStatus
 from agents.core.text import clip
 from agents.models import Member, preferences
 from agents.queries.members import current_task, find_member, model_of
@@ -19,6 +20,8 @@ STEPS = 10
 SHOWN_CHARACTERS = 4_000
 SHOWN_CALLS = 15
 SHOWN_MAIL = 8
+# For the calls of all the steps shown. A diff takes as much as two more calls.
+ROOM_FOR_CALLS = 30
 
 _FAILURES = {
     "aborted": "This step was cut short, and nothing of its reply was kept.",
@@ -37,6 +40,7 @@ class ShownStep:
     failure: str
     calls: list[ShownCall]
     is_cut: bool
+    folded_link: str = ""
 
 
 @panel("transcript", "transcript/panel.html")
@@ -73,7 +77,7 @@ def _window(page: Page, member: Member, total: int) -> Context:
         return page.link(steps=f"{member.name}:{step}" if step < total else None)
 
     return {
-        "steps": [_shown(step, page.person.name) for step in found.steps],
+        "steps": _folded([_shown(step, page.person.name) for step in found.steps], link),
         "window": f"{held or ''}@{page.at or ''}",
         "earlier": max(last - STEPS, 0),
         "earlier_link": link(last - STEPS),
@@ -105,6 +109,18 @@ def _shown(step: Step, reader: str) -> ShownStep:
         calls=calls,
         is_cut=too_many or max(map(len, texts)) > SHOWN_CHARACTERS or any(call.is_cut for call in calls),
     )
+
+
+def _folded(steps: list[ShownStep], link: Callable[[int], str]) -> list[ShownStep]:
+    """Once the newer steps have used up the room, a step only links to its calls. An unknown outcome always shows."""
+    room, kept = ROOM_FOR_CALLS, []
+    for shown in reversed(steps):
+        if room <= 0 and shown.calls:
+            unknown = [one for one in shown.calls if one.call.status == CallStatus.UNKNOWN]
+            shown = replace(shown, calls=unknown, folded_link=link(shown.step.number))
+        room -= sum(3 if one.call.preview else 1 for one in shown.calls)
+        kept.append(shown)
+    return kept[::-1]
 
 
 def _clipped(heard: list[Heard]) -> list[Heard]:

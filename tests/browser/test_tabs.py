@@ -126,7 +126,7 @@ def test_work_goes_from_a_new_task_through_review_to_a_merge(server, model, work
     expect(page.locator("#run-list")).to_contain_text("1 of 1 ended")
     open_tab(page, "Memory")
     press(page, "Write a memory")
-    dialog.get_by_label("Text").fill("Prices are in cents.")
+    dialog.get_by_label("Text", exact=True).fill("Prices are in cents.")
     press(dialog, "Write")
     expect(page.locator("#mem-1")).to_contain_text("Prices are in cents.")
 

@@ -12,6 +12,8 @@ from dashboard.panels.panel import Context, panel
 from dashboard.panels.tabs.diffs import part_from
 from dashboard.panels.tabs.rights import may_write
 
+NODES = 2_500
+NODES_BESIDE_A_TRANSCRIPT = 1_000
 LISTED_FILES = 50
 LISTED_COMMITS = 15
 LISTED_TASKS = 100
@@ -27,7 +29,8 @@ def changes(page: Page) -> Context:
         return {"fault": found.message}
     files = [file for file in found.files if _wanted(page, file)]
     first = next((index for index, file in enumerate(files) if file.path == page.query.get("file")), None)
-    part = part_from(files[first or 0 :], 0 if first is None else page.number("line") or 0)
+    line = 0 if first is None else page.number("line") or 0
+    part = part_from(files[first or 0 :], line, NODES_BESIDE_A_TRANSCRIPT if "member" in page.query else NODES)
     merged = _latest_merge(page.team)
     comments = _comments(page.team, merged)
     listed_from = (first or 0) // LISTED_FILES * LISTED_FILES

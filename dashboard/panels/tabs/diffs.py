@@ -8,8 +8,7 @@ from django.utils.safestring import SafeString
 from agents.queries.changes import ChangedFile
 from dashboard.render.diff import diff_lines, lines_html
 
-# DOM nodes on one page, and what a file's heading takes of them.
-ROOM = 2_500
+# The DOM nodes that a file's heading takes.
 HEADING = 60
 LARGEST_DIFF = 500_000
 
@@ -33,10 +32,9 @@ class Part:
     next: tuple[str, int] | None
 
 
-def part_from(files: list[ChangedFile], start: int) -> Part:
-    """From the first file's line `start`, as much as there is room for."""
+def part_from(files: list[ChangedFile], start: int, room: int) -> Part:
+    """From the first file's line `start`, as much as fits in `room` DOM nodes."""
     excerpts: list[tuple[ChangedFile, Excerpt]] = []
-    room = ROOM
     for file in files:
         if room < 2 * HEADING:
             return Part(excerpts, (file.path, 0))

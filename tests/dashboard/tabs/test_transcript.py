@@ -95,6 +95,29 @@ def test_earlier_steps_and_conversations_are_reachable_at_a_fixed_number_of_quer
     assert owner.queries_for("cost", member="lead") == few
 
 
+def test_steps_with_many_calls_are_folded_to_a_link(swarm, owner):
+    def reply(step):
+        return use(*(call("task_get", task_id=100 * step + number) for number in range(16)))
+
+    swarm.solo(reply(1), reply(2), reply(3))
+
+    shown = transcript(owner)
+    assert "task_get 200" in shown and "task_get 100" not in shown
+    assert "task_get 100" in owner.sees(shown.link("Show its 16 tool calls"))["transcript"]
+    assert "There is no task 215." in owner.get(shown.link("Open the whole step")).text
+
+
+def test_a_sub_teams_member_is_read_and_steered_from_its_parents_page(swarm, owner):
+    swarm.script.add("deputy", say("Reporting."))
+    swarm.solo(use(call("team_create", name="docs", goal="Write.", members=[{"name": "deputy"}])))
+
+    shown = transcript(owner, "deputy@docs")
+    assert "Reporting." in shown and "spawned by lead, in docs" in shown
+    assert 'hx-post="/teams/docs/members/deputy/stop"' in shown.html
+    assert "deputy@docs" in owner.sees("cost")["by-member"]
+    assert "lead" not in owner.sees("/teams/docs/cost")["by-member"]
+
+
 def test_a_long_step_is_cut_and_opens_whole_as_plain_text(swarm, owner):
     swarm.solo(say("a" * 50_000 + HOSTILE + "z" * 50_000))
 
