@@ -19,8 +19,12 @@ function beforeAttributeUpdated(name, element) {
   return !(["value", "checked", "selected"].includes(name) && isEdited(element));
 }
 
-// Most of a panel is as it was, and comparing is far quicker than morphing.
-const beforeNodeMorphed = (old, next) => !(old.hasAttribute?.("data-keep") || old.isEqualNode(next));
+function beforeNodeMorphed(old, next) {
+  // A choice that the server has taken over is no longer an edit, and follows the server again.
+  if (old instanceof HTMLInputElement && old.checked === next.defaultChecked) old.defaultChecked = old.checked;
+  // Most of a panel is as it was, and comparing is far quicker than morphing.
+  return !(old.hasAttribute?.("data-keep") || old.isEqualNode(next));
+}
 
 export function morph(target, next) {
   writeTimes(next);

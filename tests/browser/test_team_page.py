@@ -43,9 +43,9 @@ def test_through_a_demo_and_a_lost_connection_the_live_page_equals_a_reloaded_on
     server = deploy()
     api = server.api
     api.post("/demo")
-    steady = browser.open_page(server, "/teams/demo")
+    steady = browser.open_page(server, "/teams/demo", link=server.printed_link())
     expect(steady.locator(".demo-notice")).to_contain_text("scripted")
-    dropped = browser.open_page(server, "/teams/demo")
+    dropped = browser.open_page(server, "/teams/demo", link="", storage_state=steady.context.storage_state())
     wait_until_live(dropped)
     expect(dropped.locator(".entry-ask").first).to_be_visible()
 
@@ -73,7 +73,7 @@ def test_a_person_steers_a_team_whose_text_is_hostile(deploy, model, workspace, 
     server = deploy(model)
     team = {"name": "shop", "workspace": str(workspace), "goal": HOSTILE}
     server.api.post("/teams", team)
-    page = browser.open_page(server, "/teams/shop")
+    page = browser.open_page(server, "/teams/shop", link=server.printed_link())
     expect(page.locator("#now-lead")).to_contain_text("<img")
     speaking.set()
     expect(page.locator(".team-summary")).to_contain_text("<script>")

@@ -55,7 +55,6 @@ def sentence(page: Page) -> Context:
         "sentence": page.sentence,
         "failed": next((member for member in page.members if member.status == MemberStatus.ERROR), None),
         "is_covered": side_panel(page) is not needs_you,
-        "needs_person": page.sentence.pending or opened(page) in ("request", "question"),
         "review_link": page.link(**dict.fromkeys(SIDES)),
     }
 

@@ -6,11 +6,13 @@ from typing import Any
 from agents.core.events import EventType, Kind
 from agents.core.text import clip
 from agents.models import Delivery, Event, ToolCall
+from agents.queries.flow import readers
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
 from dashboard.panels.team.entries import call_of, party
 from dashboard.panels.team.side import opened
 
+MOST_UNFOLDED = 4
 MOST_RECIPIENTS = 64
 LONGEST_DATA = 20_000
 
@@ -54,6 +56,7 @@ def _particulars(event: Event) -> Context:
 def _message(event: Event) -> Context:
     deliveries = Delivery.objects.filter(message=event.data["id"]).select_related("member")
     author = event.data["author"]
+    read, sent = readers([event.data["id"]]).get(event.data["id"], (0, 0))
     return {
         "id": event.data["id"],
         "title": _in_words(event.data["type"]),
@@ -61,7 +64,8 @@ def _message(event: Event) -> Context:
         "to": party(event.recipient).capitalize() if "@" not in event.recipient else event.recipient,
         "author": author if author != event.lane else "",
         "deliveries": deliveries[:MOST_RECIPIENTS],
-        "unlisted": max(0, deliveries.count() - MOST_RECIPIENTS),
+        "unlisted": max(0, sent - MOST_RECIPIENTS),
+        "tally": f"Read by {read} of {sent}" if sent > MOST_UNFOLDED else "",
     }
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 from agents.models.base import State
 
@@ -85,11 +86,11 @@ class Tree:
 
     def _pack(self, leaves: list[State], parent: Node) -> None:
         depth = parent.depth + 1
-        across = max(1, min(COLUMNS - depth, -(-len(leaves) // STACKED)))
+        across = max(1, min(COLUMNS - depth, ceil(len(leaves) / 2)))
         for index, leaf in enumerate(leaves):
             row, column = divmod(index, across)
             self.nodes[leaf["name"]] = Node(leaf, depth, depth + column, self._rows + row, parent)
-        self._rows += -(-len(leaves) // across)
+        self._rows += ceil(len(leaves) / across)
 
 
 def _to_child(parent: Node, child: Node) -> list[Point]:
