@@ -74,7 +74,10 @@ def _present(team: Team) -> Board:
     blockers = defaultdict(list)
     for number, blocker in links.values_list("from_task__number", "to_task__number"):
         blockers[number].append(blocker)
-    return {row[0]: BoardTask(*row, blockers[row[0]]) for row in team.tasks.values_list(*_COLUMNS)}
+    tasks = [BoardTask(*row) for row in team.tasks.values_list(*_COLUMNS)]
+    for task in tasks:
+        task.blocked_by = blockers[task.number]
+    return {task.number: task for task in tasks}
 
 
 def _past(team: Team, seq: int) -> Board:

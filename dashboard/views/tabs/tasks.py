@@ -25,7 +25,7 @@ def edit(request: HttpRequest, team: str, number: int) -> HttpResponse:
     task = get_task(person, team, number)
     had, wanted = set(task.blocked_by.values_list("number", flat=True)), set(posted.task_numbers(request, "blocked_by"))
     links = {"add_blocked_by": sorted(wanted - had), "remove_blocked_by": sorted(had - wanted)}
-    tasks.update_task(person, task, TaskChanges.parse(_described(request) | links))
+    tasks.update_task(person, task, TaskChanges.parse({**_described(request), **links}))
     return done(request, "Saved.")
 
 
@@ -47,5 +47,5 @@ def move(request: HttpRequest, team: str, number: int) -> HttpResponse:
     return done(request, f"Task #{number} is {task.get_status_display()}.")
 
 
-def _described(request: HttpRequest) -> dict[str, object]:
+def _described(request: HttpRequest) -> dict[str, str]:
     return {name: posted.text(request, name) for name in ("subject", "description")} | posted.texts(request, "priority")

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from dashboard.views.tabs import changes, downloads, members, memory, runs, tasks
 
@@ -12,7 +12,7 @@ _of_a_member = [
     path("steps/<int:number>.txt", members.whole_step),
 ]
 
-_of_a_team = [
+_of_a_team: list[URLPattern | URLResolver] = [
     path("members/<name>/", include(_of_a_member)),
     path("tasks/new", tasks.create),
     path("tasks/<int:number>/edit", tasks.edit),
