@@ -87,7 +87,6 @@ def system_prompt(member: Member, instructions: dict[str, str], playbooks: list[
         role_prompt=role.prompt or _render(f"roles/{role.name}"),
         parent=member.parent and member.parent.name_in(member.team_id),
         spawnable=[one for one in all_roles().values() if member.is_lead or one.name in role.may_spawn],
-        on_a_branch=bool(member.team.branch),
         instructions=list(instructions.items()),
         playbooks=playbooks,
     )

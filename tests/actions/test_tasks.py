@@ -98,6 +98,16 @@ def test_an_owner_hears_its_task_and_its_blockers_results_once(swarm):
     assert swarm.prompts("coder")[-1].text.count("The port is 8080.") == 1
 
 
+def test_a_lead_is_woken_once_for_a_board_whose_owners_end_silently(swarm):
+    team = swarm.team("coder", goal="")
+    for number in (1, 2):
+        swarm.script.add("coder", use(call("task_update", task_id=number, status="completed", result=f"R{number}")))
+        swarm.script.add("coder", say(""))
+    swarm.calls(team, "lead", call("task_create", subject="One"), call("task_create", subject="Two", blocked_by=[1]))
+    _, _, woken = swarm.prompts("lead")
+    assert "R1" in woken.news and "R2" in woken.news
+
+
 def test_an_idle_owner_is_reminded_once_then_its_parent_is_told_and_the_team_is_stalled(swarm):
     team = swarm.team("coder", goal="")
     add(swarm, team)

@@ -69,7 +69,7 @@ class SpawnAgents(Schema):
 class SpawnInline(Schema):
     prompt: Text = Field(description="Added to the helper's system prompt.")
     message: Words = Field(description="What to do, with all that it needs to know.")
-    role: Line | None = Field(None, description=f"By default {DEFAULT_ROLE}, or the first role that you may spawn.")
+    role: Line | None = Field(None, description=f"By default the first that you may spawn; for a lead, {DEFAULT_ROLE}.")
     model: ModelId | None = None
 
 
