@@ -161,9 +161,20 @@ def test_no_other_request_takes_the_place_of_the_one_being_approved(scene, open_
     page.get_by_role("button", name="Approve all 2").click()
     expect(page.locator(".ask")).to_have_count(0)
 
-    # The second half of a double click lands on the next card's button, however late it is.
+    # A click at the very moment that a card arrives was meant for something else.
+    page.evaluate(
+        """const seen = new Set();
+        document.addEventListener("panel:updated", () => {
+          for (const card of document.querySelectorAll(".ask")) {
+            if (!seen.has(card.id)) card.querySelector("[data-decides]").click();
+            seen.add(card.id);
+          }
+        });"""
+    )
     members = [scene.ask(bash(f"echo {name}")) for name in ("one", "two", "three", "four")]
     expect(page.locator(".ask")).to_have_count(4)
+
+    # The second half of a double click lands on the next card's button, however late it is.
     button = card_with(page, "echo one").get_by_role("button", name="Approve")
     point = middle(button)
     button.click()
@@ -175,7 +186,6 @@ def test_no_other_request_takes_the_place_of_the_one_being_approved(scene, open_
     page.mouse.move(0, 0)
 
     # A held key repeats onto the next card, which gets the focus.
-    page.keyboard.press("j")
     page.keyboard.press("j")
     expect(card_with(page, "echo three")).to_be_focused()
     page.keyboard.down("a")

@@ -5,13 +5,13 @@ from typing import Any, get_args
 
 from django import forms
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from agents.core.errors import InvalidArgument
 from agents.queries.audit import Audit, AuditFilter, DecisionOutcome, as_csv, as_json_lines
+from agents.queries.export import streamed
 from agents.queries.people import Person
 from dashboard.access import get_team, person_of
 from dashboard.views.responses import refusable
@@ -62,7 +62,10 @@ def history(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 @refusable
-def export(request: HttpRequest, extension: str) -> HttpResponse:
+def export(request: HttpRequest, extension: str) -> StreamingHttpResponse:
     write, content_type = _FORMATS[extension]
-    disposition = content_disposition_header(as_attachment=True, filename=f"swarmweb-audit.{extension}")
-    return HttpResponse(write(Filters(request).audit()), content_type, headers={"Content-Disposition": disposition})
+    headers = {
+        "Content-Type": content_type,
+        "Content-Disposition": f'attachment; filename="swarmweb-audit.{extension}"',
+    }
+    return StreamingHttpResponse(streamed(write(Filters(request).audit())), headers=headers)

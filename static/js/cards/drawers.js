@@ -9,7 +9,8 @@ function focusFirstField(drawer) {
 
 /** An empty `name` closes the one that is open. */
 export function showDrawer(card, name) {
-  card.focus({ preventScroll: true }); // The button that has the focus is about to be hidden.
+  // What has the focus is about to be hidden.
+  if (name || card.contains(document.activeElement)) card.focus({ preventScroll: true });
   if (!name) return delete card.dataset.uiDrawer;
   card.dataset.uiDrawer = name;
   const drawer = card.querySelector(`.drawer-${name}`);

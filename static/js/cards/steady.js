@@ -2,6 +2,7 @@
 // elsewhere stays and says so. The true order returns once they look away.
 import { morph } from "../morph.js";
 import { writeTimes } from "../time.js";
+import { showDrawer } from "./drawers.js";
 import { focusCard } from "./keys.js";
 import { settle } from "./settling.js";
 
@@ -97,11 +98,11 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
   if (elt.matches("form:has([data-preview])")) expectGrant();
 });
 
-function expectDecision({ id }, xhr) {
-  decidedHere.add(id);
+function expectDecision(card, xhr) {
+  decidedHere.add(card.id);
   xhr.addEventListener("loadend", () => {
-    if (xhr.status !== 204) decidedHere.delete(id);
-    else delete document.getElementById(id)?.dataset.uiDrawer; // A grant need not cover its own card.
+    if (xhr.status !== 204) decidedHere.delete(card.id);
+    else showDrawer(card, ""); // A grant need not cover its own card.
   });
 }
 

@@ -3,6 +3,7 @@ import io
 import json
 from datetime import timedelta
 
+from asgiref.sync import async_to_sync
 from django.utils import timezone
 
 from agents.llm.scripted import call
@@ -11,8 +12,13 @@ from dashboard.views.inbox import history
 from tests.dashboard.inbox.conftest import bash
 
 
+@async_to_sync
+async def content_of(response):
+    return b"".join([chunk async for chunk in response.streaming_content])
+
+
 def exported(desk, **filters):
-    return [json.loads(line) for line in desk.html("/inbox/history.jsonl", **filters).splitlines()]
+    return [json.loads(line) for line in content_of(desk.get("/inbox/history.jsonl", **filters)).splitlines()]
 
 
 def test_the_audit_lists_who_decided_what_and_under_which_rule(swarm, desk, desk_of, asking, monkeypatch):
@@ -77,7 +83,7 @@ def test_the_csv_keeps_formulas_and_line_ends_as_text(swarm, desk, asking):
 
     response = desk.get("/inbox/history.csv")
 
-    rows = list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"), newline="")))[::-1]
+    rows = list(csv.DictReader(io.StringIO(content_of(response).decode("utf-8-sig"), newline="")))[::-1]
     assert [row["what"] for row in rows] == [*(f"'{text}" for text in texts[:-1]), texts[-1]]
     assert {row["reason"] for row in rows} == {"'=HYPERLINK(A1)"}
     assert response["Content-Disposition"] == 'attachment; filename="swarmweb-audit.csv"'
