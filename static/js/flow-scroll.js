@@ -1,7 +1,7 @@
 // Keeps the flow at its end, or else where the reader left it, and moves the window as they near its edges.
 // The address says which: ?near= and ?event= hold the flow still, and ?seen= is where the count of new events starts.
-import { go, here } from "./navigation.js";
-import { isLost } from "./socket.js";
+import { here } from "./navigation.js";
+import { refresh } from "./socket.js";
 
 const EDGE = 240;
 const AT_END = 12;
@@ -27,8 +27,10 @@ export function entriesInView() {
 /** The parameter that starts the count, if it is not yet running. */
 export const startOfCount = () => (isFollowing() || !query().has("seen") ? { seen: scroller().dataset.latest } : {});
 
+// Without a connection `go` would load the page again, which scrolling must never do.
 function move(changes) {
-  if (!isLost()) go(here(changes), { replace: true });
+  history.replaceState(null, "", here(changes));
+  refresh();
 }
 
 export function hold(entry = entriesInView()[0]) {

@@ -31,7 +31,11 @@ def test_a_long_flow_of_a_large_team_follows_holds_still_and_stays_small(deploy,
 
     send(server, range(130))
     expect(note(page, 129)).to_be_in_viewport()
+    page.locator("#node-lead").click()
+    expect(page.locator("#transcript")).to_be_visible()
     assert node_count(page) < MOST_NODES
+    page.go_back()
+    wait_until_live(page)
 
     wheel(page, -600)
     expect(page.locator("#auto-scroll")).not_to_be_checked()

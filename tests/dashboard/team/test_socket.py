@@ -1,0 +1,71 @@
+import json
+
+import pytest
+from asgiref.sync import async_to_sync
+from channels.db import database_sync_to_async
+from channels.layers import get_channel_layer
+from channels.testing import WebsocketCommunicator
+from django.contrib.auth.models import User
+
+from agents.outbox.broadcast import team_group
+from dashboard.live.consumer import MALFORMED, REFUSED, LiveConsumer
+from tests.harness.waiting import PATIENCE
+
+
+def socket_of(reader):
+    socket = WebsocketCommunicator(LiveConsumer.as_asgi(), "/live")
+    socket.scope |= {"session": reader.client.session, "user": User.objects.get(username="viewer")}
+    return socket
+
+
+async def frames_until(socket, words):
+    """A closing ends the list too, and is given as its code."""
+    frames = []
+    while not frames or (isinstance(frames[-1], str) and words not in frames[-1]):
+        output = await socket.receive_output(PATIENCE)
+        frames.append(output.get("text") or output["code"])
+    return frames
+
+
+@pytest.mark.parametrize("loss", ["signs out", "loses the team", "is deactivated"])
+def test_streaming_text_stops_although_no_event_tells_of_the_loss(swarm, reader_of, loss):
+    team = swarm.team(goal="")
+    viewer = reader_of("viewer", team)
+    socket = socket_of(viewer)
+    lose = {
+        "signs out": viewer.client.logout,
+        "loses the team": team.accesses.filter(user__username="viewer").delete,
+        "is deactivated": lambda: User.objects.filter(username="viewer").update(is_active=False),
+    }[loss]
+
+    async def stream(text):
+        message = {"type": "member.streaming", "team": team.pk, "member": "lead", "source": "model", "text": text}
+        await get_channel_layer().group_send(team_group(team.pk), message)
+        return await frames_until(socket, text)
+
+    async def watch():
+        await socket.connect(PATIENCE)
+        await socket.send_json_to({"path": "/teams/shop"})
+        await frames_until(socket, '{"shown"')
+        before = await stream("Open words")
+        await database_sync_to_async(lose)()
+        after = await stream("Secret words")
+        await socket.disconnect(timeout=PATIENCE)
+        return json.loads(before[-1])["stream"]["text"], after[-1]
+
+    assert async_to_sync(watch)() == ("Open words", REFUSED)
+
+
+@pytest.mark.parametrize(("said", "code"), [("[1", MALFORMED), ('{"path": "/teams/other"}', REFUSED)])
+def test_a_socket_that_asks_for_what_it_cannot_have_is_closed(swarm, reader_of, said, code):
+    swarm.team(name="other", goal="")
+    socket = socket_of(reader_of("viewer", swarm.team(goal="")))
+
+    async def ask():
+        await socket.connect(PATIENCE)
+        await socket.send_to(said)
+        frames = await frames_until(socket, "other")
+        await socket.disconnect(timeout=PATIENCE)
+        return frames
+
+    assert async_to_sync(ask)() == [code]
