@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from django.core.cache import cache
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Max, QuerySet
 
 from agents.core.errors import InvalidArgument, Refusal
 from agents.core.events import EventType
 from agents.core.states import CallStatus, Progress
 from agents.core.text import headline
 from agents.core.tools.workspace import EDIT_TOOLS
-from agents.models import GitJob, Member, Task, Team, ToolCall
+from agents.models import Event, GitJob, Member, Task, Team, ToolCall
 from agents.queries.folders import team_checkout
 from agents.queries.subtree import name_from
 from agents.workspace import merging
@@ -110,6 +110,11 @@ def worktree_of(team: Team) -> Worktree | None:
     return checkout.worktree if checkout else None
 
 
+def latest_merge(team: Team) -> Event | None:
+    """Into the person's branch. An update from that branch has the same type."""
+    return team.root.events.filter(lane="human", type=EventType.MERGED, text__contains=" merged ").last()
+
+
 def merge_preview(team: Team) -> MergePreview:
     return merging.preview_merge(_required_worktree(team))
 
@@ -186,22 +191,17 @@ def _member_label(root: Team, member: Member | None) -> str:
 
 
 def _on_branch(root: Team, worktree: Worktree, commits: list[TeamCommit]) -> list[ChangedFile]:
+    """The ledger also names the writers of edits that are uncommitted, or that a commit of the team's swept up."""
     files = {one.path: ChangedFile(one.path, one.added, one.removed, one.diff) for one in merging.changes(worktree)}
-    for commit in reversed(commits):
-        for path in files.keys() & commit.paths:
-            credit(files[path], [commit.member], [commit.task])
-    for edited in edited_files(root, _uncommitted_edits(root)):
+    edits, merged = written_edits(root).filter(member__checkout=None), latest_merge(root)
+    for edited in edited_files(root, edits.filter(finished_at__gt=merged.at) if merged else edits):
         if file := files.get(posixpath.normpath(posixpath.join(worktree.subfolder, edited.path))):
             credit(file, edited.members, edited.tasks)
+    for commit in reversed(commits):
+        for path in files.keys() & commit.paths:
+            if commit.member != merging.TEAM or not files[path].members:
+                credit(files[path], [commit.member], [commit.task])
     return list(files.values())
-
-
-def _uncommitted_edits(root: Team) -> QuerySet[ToolCall]:
-    """Those in the team's own folder."""
-    saved = GitJob.objects.filter(
-        member=OuterRef("member"), status=Progress.DONE, created_at__gte=OuterRef("finished_at")
-    )
-    return written_edits(root).filter(~Exists(saved), member__checkout=None)
 
 
 def _paths_by(files: list[ChangedFile], labels: Callable[[ChangedFile], list[str]]) -> dict[str, list[str]]:

@@ -21,7 +21,7 @@ BATCH = 500
 REPORTED_DECISIONS = 200
 
 # All that is markup in the middle of a line, and what turns an address into a link.
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![a-z\d])_|_(?![a-z\d])|:(?=[^\s\d])|(?<=www)\.", re.IGNORECASE)
 
 
 def event_lines(team: Team) -> Iterator[str]:

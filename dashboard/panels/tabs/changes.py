@@ -6,7 +6,7 @@ from collections import defaultdict
 from agents.core.errors import Refusal
 from agents.core.events import EventType
 from agents.models import Event, Team
-from agents.queries.changes import ChangedFile, recent_changes
+from agents.queries.changes import ChangedFile, latest_merge, recent_changes
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
 from dashboard.panels.tabs.diffs import part_from
@@ -31,7 +31,7 @@ def changes(page: Page) -> Context:
     first = next((index for index, file in enumerate(files) if file.path == page.query.get("file")), None)
     line = 0 if first is None else page.number("line") or 0
     part = part_from(files[first or 0 :], line, NODES_BESIDE_A_TRANSCRIPT if "member" in page.query else NODES)
-    merged = _latest_merge(page.team)
+    merged = latest_merge(page.team)
     comments = _comments(page.team, merged)
     listed_from = (first or 0) // LISTED_FILES * LISTED_FILES
     return {
@@ -60,11 +60,6 @@ def _wanted(page: Page, file: ChangedFile) -> bool:
 
 def _number(task_label: str) -> str:
     return task_label.partition(" ")[0].removeprefix("#")
-
-
-def _latest_merge(team: Team) -> Event | None:
-    """An update from the person's branch has the same type."""
-    return team.root.events.filter(lane="human", type=EventType.MERGED, text__contains=" merged ").last()
 
 
 def _comments(team: Team, merged: Event | None) -> dict[str, list[Context]]:

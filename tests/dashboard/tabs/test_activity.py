@@ -69,7 +69,7 @@ def test_the_export_streams_the_whole_log_in_order(swarm, owner):
 
 
 def test_the_report_holds_the_work_and_keeps_untrusted_text_as_text(swarm, owner):
-    trap = f"{HOSTILE} ![a](http://localhost/a.png) | x\n```\n# Heading"
+    trap = f"{HOSTILE} _a_ __b__ ![a](http://localhost/a.png) | x\n```\n# Heading"
     edit, done = call("write_file", path="[a](b).py", content="A = 1\n"), {"status": "completed", "result": trap}
     steps = use(call("task_create", subject=trap), edit, call("task_update", task_id=1, **done)), say(trap)
     swarm.solo(*steps, goal=trap, settings={"mode": "accept-edits"})
@@ -77,4 +77,4 @@ def test_the_report_holds_the_work_and_keeps_untrusted_text_as_text(swarm, owner
     rendered = MarkdownIt("commonmark").enable("table").render(owner.get("report.md").text)
     assert re.findall("<h2>(.*)</h2>", rendered)[:5] == ["Goal", "Summary", "Members", "Tasks", "Changes"]
     assert "<td>[a](b).py</td>" in rendered and "<td>completed</td>" in rendered
-    assert ("<img" in rendered, "<a " in rendered, rendered.count("<h1>")) == (False, False, 1)
+    assert re.findall("<(img|a|em|strong|h1)[ >]", rendered) == ["h1"]

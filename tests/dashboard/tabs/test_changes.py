@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from agents.llm.scripted import call, say, use
-from agents.queries.changes import worktree_of
+from agents.queries.changes import changes_of, worktree_of
 from tests.dashboard.tabs.conftest import HOSTILE
 from tests.harness.swarm import make_repository, run_git
 
@@ -55,6 +55,16 @@ def test_the_diff_is_shown_by_file_member_and_task_and_stays_text(swarm, reposit
     assert f"Commit message shop - Task {HOSTILE}" in owner.sees("changes/preview")
     assert "1 of 2 files" in owner.sees("changes", **{"for": 1})
     assert "No file matches" in owner.sees("changes", by="coder", q="TEST_")
+
+
+def test_a_file_keeps_its_writer_when_a_commit_of_the_teams_takes_it_in(swarm, repository, owner):
+    team = swarm.solo(use(write("tax.py", "TAX = 3\n"), call("bash", command="make")), **EDITS)
+    (worktree_of(team).folder / "built.txt").write_text("Built.\n")
+    owner.does("changes/update")
+    owner.does("members/lead/interrupt")
+    swarm.run()
+
+    assert changes_of(team).by_member == {"lead": ["tax.py"], "team": ["built.txt"]}
 
 
 def test_a_comment_reaches_the_lead_with_its_line_and_stays_under_the_file(swarm, team, owner):

@@ -48,8 +48,9 @@ def statuses(visitor, actions):
 
 
 def offered(visitor):
-    pages = [visitor.sees(tab, member="coder") for tab in TABS]
-    parts = [*(page["tab"] for page in pages), pages[0]["transcript"], visitor.sees("tasks", task=1)["task"]]
+    sides = {"tasks": {"task": 1}, "runs": {"member": "coder"}}
+    pages = {tab: visitor.sees(tab, **sides.get(tab, {})) for tab in TABS}
+    parts = [*(page["tab"] for page in pages.values()), pages["tasks"]["task"], pages["runs"]["transcript"]]
     return {action for part in parts for action in part.actions} | {"run" for part in parts if "Swarm…" in part}
 
 
@@ -82,8 +83,8 @@ def test_a_terminated_team_can_only_be_read_and_merged(swarm, team, owner):
 
 
 def test_a_mistyped_address_never_fails_the_server(team, owner):
-    names = ("task", "skip", "status", "only", "q", "file", "line", "before", "until", "data", "type", "by", "steps")
-    for value in ("-1", "\x00é", "2000000000", "lead:" + "9" * 50):
-        for tab in TABS:
-            query = dict.fromkeys((*names, "variables", "memories", "checkpoints"), value)
-            assert owner.get(tab, **query, member="lead").status_code in (200, 404, 422)
+    words = dict.fromkeys(("status", "only", "q", "file", "type", "by", "for"), "\x00é(")
+    numbers = dict.fromkeys(("skip", "line", "before", "until", "data", "variables", "memories"), 2_000_000_000)
+    assert {owner.get(tab, **words, **numbers).status_code for tab in TABS} == {200}
+    assert owner.get("runs", member="lead", steps="lead:" + "9" * 50).status_code == 200
+    assert [owner.get("tasks", task=task).status_code for task in ("new", "0", "9")] == [422, 404, 404]

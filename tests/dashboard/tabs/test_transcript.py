@@ -9,7 +9,7 @@ from tests.dashboard.tabs.conftest import HOSTILE
 
 
 def transcript(visitor, member="lead", **query):
-    return visitor.sees("cost", member=member, **query)["transcript"]
+    return visitor.sees("runs", member=member, **query)["transcript"]
 
 
 def shown_calls(visitor):
@@ -77,7 +77,7 @@ def test_calls_with_malformed_arguments_are_shown(swarm, owner):
 
 def test_earlier_steps_and_conversations_are_reachable_at_a_fixed_number_of_queries(swarm, owner):
     team = swarm.solo(use(call("task_list"), text="Reply 1."), say("Reply 2."))
-    few = owner.queries_for("cost", member="lead")
+    few = owner.queries_for("runs", member="lead")
     team.lead.conversations.update(closed=True)
     swarm.script.add("lead", *(use(call("task_get", task_id=n), text=f"Reply {n}.") for n in range(3, 24)), say(""))
     swarm.tell(team, "lead")
@@ -92,7 +92,7 @@ def test_earlier_steps_and_conversations_are_reachable_at_a_fixed_number_of_quer
     assert "A new conversation begins here" in second and "Reply 3." in second and "Step 2 " not in second
     assert "Reply 1." in owner.sees(latest.link("Conversation 1"))
     assert "Reply 23." in transcript(owner, steps="someone-else:3")
-    assert owner.queries_for("cost", member="lead") == few
+    assert owner.queries_for("runs", member="lead") == few
 
 
 def test_steps_with_many_calls_are_folded_to_a_link(swarm, owner):
