@@ -35,8 +35,8 @@ class Card:
         return self.first.created_at
 
 
-def cards_for(teams: Sequence[Team], *, apart: int | None = None) -> list[Card]:
-    """The biggest hold-up first, then the oldest. The request `apart` and its equals get a card each.
+def cards_for(teams: Sequence[Team], *, apart: PermissionRequest | None = None) -> list[Card]:
+    """The biggest hold-up first, then the oldest. Requests equal to `apart` get a card each.
 
     The number of queries is fixed.
     """
@@ -44,7 +44,8 @@ def cards_for(teams: Sequence[Team], *, apart: int | None = None) -> list[Card]:
     requests = PermissionRequest.objects.filter(team__in=teams, status=RequestStatus.PENDING)
     for request in requests.select_related("team", "member", "call__task", "refused_before__member"):
         groups[likeness(request)].append(request)
-    cards = [card for group in groups.values() for card in _cards_of(group, apart)]
+    singles = groups.pop(likeness(apart), []) if apart else []
+    cards = [*map(Card, groups.values()), *(Card([request]) for request in singles)]
     questions = Question.objects.filter(team__in=teams, status=QuestionStatus.PENDING).select_related("team", "member")
     cards += [Card(question=question) for question in questions]
     if cards:
@@ -65,12 +66,6 @@ def unknown_outcomes(teams: Sequence[Team]) -> list[ToolCall]:
     notices = Message.objects.filter(team__in=teams, is_open=True, request_id__startswith=UNKNOWN_OUTCOME)
     ids = [int(name.removeprefix(UNKNOWN_OUTCOME)) for name in notices.order_by().values_list("request_id", flat=True)]
     return list(ToolCall.objects.filter(pk__in=ids).select_related("team", "member"))
-
-
-def _cards_of(equals: list[PermissionRequest], apart: int | None) -> list[Card]:
-    if any(request.pk == apart for request in equals):
-        return [Card([request]) for request in equals]
-    return [Card(equals)]
 
 
 class _Chains:

@@ -15,7 +15,8 @@ MAX_CARDS = 50
 
 def deck(page: Page, teams: Sequence[Team]) -> Context:
     """The context of `cards/deck.html`. The card that the address names comes first, even once it is decided."""
-    cards = cards_for(teams, apart=page.number("each"))
+    each = page.number("each")
+    cards = cards_for(teams, apart=access.get_request(page.person, each) if each else None)
     linked, roots = _linked_card(page, cards), decidable(page.person)
     ordered = [linked, *(card for card in cards if card is not linked)] if linked else cards
     return {

@@ -46,10 +46,11 @@ def test_a_decision_covers_only_the_equal_requests_that_were_shown(swarm, desk, 
 
 
 def test_review_each_gives_equal_requests_a_card_each(swarm, desk, asking):
-    asking(one=[bash("make")], two=[bash("make")])
-    cards = desk.cards(each=swarm.requests()[0].pk)
-    desk.press(list(cards.values())[1], "reject")
-    assert [request.member.name for request in swarm.requests()] == ["one"]
+    asking(one=[bash("make")], two=[bash("make")], three=[bash("make")])
+    each = swarm.requests()[0].pk
+    desk.press(desk.cards(each=each)[f"request-{each}"], "reject")
+    assert [request.member.name for request in swarm.requests()] == ["two", "three"]
+    assert len(desk.cards(each=each)) == 2
 
 
 def test_the_biggest_hold_up_comes_first_and_then_the_oldest(swarm, desk, asking):
