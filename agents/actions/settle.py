@@ -24,6 +24,7 @@ from agents.core.states import (
 from agents.core.text import counted
 from agents.models import Join, Member, Question, Task, Team
 from agents.outbox import publish, unsettle
+from agents.queries.members import has_child_at_work
 
 
 def settle(team: Team, **_: Any) -> None:
@@ -34,6 +35,7 @@ def settle(team: Team, **_: Any) -> None:
         advance_joins(team)
         advance_playbook(team)
         advance_chat(team)
+        _wake_for_unread_results(team)
         _take_stock(team)
     if team.parent:
         unsettle(team.parent)
@@ -63,8 +65,7 @@ def _take_stock(team: Team) -> None:
 
 def _has_come_to_rest(team: Team) -> bool:
     teams = team.with_sub_teams()
-    members = Member.objects.filter(team__in=teams)
-    if members.filter(status__in=IN_TURN).exists() or _wake_for_unread_results(teams):
+    if Member.objects.filter(team__in=teams, status__in=IN_TURN).exists():
         return False
     pending = Question.objects.filter(team__in=teams, status=QuestionStatus.PENDING)
     for question in pending.filter(kind__in=(QuestionKind.TOP_UP, QuestionKind.LOOP)):
@@ -76,16 +77,14 @@ def _has_come_to_rest(team: Team) -> bool:
     return has_begun and team.lead.status != MemberStatus.ERROR and not git_jobs.unfinished_jobs(team).exists()
 
 
-def _wake_for_unread_results(teams: list[Team]) -> bool:
-    """News of a completed task rides on its owner's report. If none came, it must not stay unread."""
-    readers = Member.objects.filter(
-        team__in=teams,
+def _wake_for_unread_results(team: Team) -> None:
+    """News of completed tasks waits until none of its reader's children is at work, so that one step reads it all."""
+    readers = team.members.filter(
         status=MemberStatus.IDLE,
         interrupted=False,
         mail__status=DeliveryStatus.QUEUED,
         mail__message__type=MessageType.TASK_COMPLETED,
     )
-    woken = set(readers)
-    for member in woken:
-        wake(member)
-    return bool(woken)
+    for member in set(readers):
+        if not has_child_at_work(member):
+            wake(member)
