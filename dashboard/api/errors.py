@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja.errors import AuthenticationError, HttpError, ValidationError
@@ -24,9 +25,15 @@ def unauthorized() -> HttpResponse:
     return error(401, "unauthorized", message, **{"WWW-Authenticate": "Bearer"})
 
 
+def too_large() -> HttpResponse:
+    return error(413, "too_large", f"A request's body may be at most {settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20} MB.")
+
+
 def answer(request: HttpRequest, exception: Any) -> HttpResponse:
     if isinstance(exception, AuthenticationError):
         return unauthorized()
+    if isinstance(exception, RequestDataTooBig):  # sent in chunks, so the guard could not tell from its headers
+        return too_large()
     refusal = _as_refusal(exception)
     return error(refusal.http_status, "conflict" if isinstance(refusal, Conflict) else refusal.code, refusal.message)
 
@@ -41,8 +48,8 @@ def _as_refusal(exception: Exception) -> Refusal:
             return InvalidArgument(f"body: it is not valid JSON: {exception.__cause__}")
         case HttpError(status_code=403):
             return Forbidden("A change that is made with a sign-in cookie needs its CSRF token. Use a bearer token.")
-        case RequestDataTooBig() | TooManyFieldsSent():
-            return InvalidArgument("The request is too large, or has too many parameters.")
+        case TooManyFieldsSent():
+            return InvalidArgument("The address has too many parameters.")
     logger.error("An API request failed.", exc_info=exception)
     return InternalError("Something went wrong in Swarmweb. The server's log has the details.")
 

@@ -23,6 +23,15 @@ from dashboard.api.shapes import Output, Page, Paging, Router
 
 router = Router()
 
+_EXAMPLE = {
+    "name": "checkout-fix",
+    "goal": "Fix rounding in cart totals",
+    "workspace": "/srv/shop",
+    "members": [{"name": "lead", "role": "coordinator"}, {"name": "coder", "role": "senior-engineer"}],
+    "permissions": {"allow": ["Bash(pytest *)"], "deny": ["Bash(git push *)"]},
+}
+_WITH_AN_EXAMPLE = {"requestBody": {"content": {"application/json": {"example": _EXAMPLE}}}}
+
 
 class TeamOut(Output):
     name: str
@@ -69,7 +78,7 @@ def team_out(team: Team) -> State:
     return teams_out([team])[0]
 
 
-@router.post("/teams", response={201: TeamOut})
+@router.post("/teams", response={201: TeamOut}, openapi_extra=_WITH_AN_EXAMPLE)
 def create_team(request: Request, body: TeamSpec) -> State:
     """Create a team. Its goal goes to the lead, which is the first member."""
     return team_out(teams.create_team(request.auth, body))

@@ -1,7 +1,7 @@
 import logging
 
 from tests.api.routes import ROUTES, operations
-from tests.harness.swarm import assert_log_matches_tables
+from tests.harness.swarm import assert_log_matches_tables, make_repository
 
 TEXT = "a\x00b\ud800c"
 NUMBERS = [10**30, -1]
@@ -38,6 +38,17 @@ def test_no_awkward_value_in_a_body_is_a_server_error(api, swarm, busy):
         if route.method == "GET":
             assert_no_failure(api.get(route.at(parameters(route))), route)
     assert_log_matches_tables(team)
+
+
+def test_no_awkward_value_in_a_new_team_is_a_server_error(api, workspace):
+    member = {"name": "lead", "role": "tester", "prompt": "Test.", "message": "Go", "model": "own", "worktree": "auto"}
+    spec = {"workspace": str(make_repository(workspace)), "goal": "Go", "base": "main", "setup": "", "budget_usd": 1}
+    spec |= {"members": [member], "permissions": {"deny": ["Edit"]}, "settings": {"variables": {"A": "b"}}}
+
+    for number, body in enumerate([*spoiled(spec), spec | {"playbook": TEXT}, spec | {"preset": TEXT}]):
+        assert_no_failure(api.post("/teams", body | {"name": f"team-{number}"}), body)
+
+    assert api.post("/teams", spec | {"name": "sound"}).status == 201
 
 
 def test_no_awkward_value_in_an_address_is_a_server_error(api, busy):

@@ -7,6 +7,7 @@ from pathlib import Path
 from agents.core.events import EventType
 from agents.llm.scripted import call, say, use
 from tests.api.routes import operations
+from tests.harness.http import fetch
 from tests.harness.processes import environment
 from tests.harness.skips import program
 from tests.harness.swarm import make_repository, run_git
@@ -31,6 +32,10 @@ def test_the_walk_through_works_on_a_real_server(deploy, model, workspace):
     assert re.fullmatch(r"swarm/notes\n.*\+# Notes\n+approved\nAdded\.\n", ran.stdout, re.DOTALL)
     assert run_git(workspace, "log", "-1", "--format=%s") == "Add notes"
     assert server.api.get("/teams/notes/export.jsonl").body.startswith('{"seq": 1,')
+
+    in_chunks = iter([b" " * 2**20] * 11)
+    too_large = fetch(f"{server.url}/api/v1/teams", "POST", in_chunks, {"Authorization": f"Bearer {server.api.token}"})
+    assert (too_large.status, '"too_large"' in too_large.text) == (413, True)
 
 
 def test_the_table_of_routes_lists_each_once():

@@ -77,6 +77,7 @@ def test_a_preset_is_what_a_team_starts_with(api, workspace):
 
 def test_the_schema_describes_every_route(api):
     assert api.ok("GET", "/openapi.json")["info"]["title"] == "Swarmweb API"
+    assert set(operations()["POST", "/teams"]["requestBody"]["content"]["application/json"]) == {"schema", "example"}
     described = operations().values()
     assert all(one["summary"] and "4XX" in one["responses"] for one in described)
     assert len({one["operationId"] for one in described}) == len(described)
