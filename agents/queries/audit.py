@@ -113,7 +113,8 @@ def _narrowed(rows: QuerySet[Any], kind: str, wanted: AuditFilter) -> QuerySet[A
     rows = rows.filter(**{test: value for test, value in tests.items() if value})
     if wanted.member:
         rows = rows.none() if kind == "grant" else rows.filter(member__name__iexact=storable(wanted.member))
-    return rows.annotate(source=Value(kind, CharField()), row=F("pk")).order_by().values_list("moment", "source", "row")
+    rows = rows.annotate(source=Value(kind, CharField()), row=F("pk"))
+    return rows.order_by().values_list("moment", "source", "row")
 
 
 def _load(keys: list[Key]) -> list[Decision]:
@@ -126,7 +127,8 @@ def _load(keys: list[Key]) -> list[Decision]:
 
 def _decided(rows: QuerySet[Any], wanted: AuditFilter) -> QuerySet[Any]:
     rows = rows.filter(decided_by__iexact=storable(wanted.by)) if wanted.by else rows
-    return rows.exclude(decided_at=None).annotate(moment=F("decided_at"), ending=F("status"))
+    rows = rows.annotate(moment=F("decided_at"), ending=F("status"))
+    return rows.exclude(decided_at=None)
 
 
 def _requests(wanted: AuditFilter) -> QuerySet[PermissionRequest]:
