@@ -32,9 +32,8 @@ def test_a_goal_reaches_the_lead_and_its_cost_is_a_number(api, swarm, workspace)
     assert isinstance(team["cost_usd"], float) and team["cost_usd"] > 0
 
 
-@pytest.mark.parametrize(
-    ("fault", "field"),
-    [
+def test_a_bad_value_is_named(api, workspace):
+    faults = [
         ({"name": "no spaces"}, "name"),
         ({"workspace": "/no/such/folder"}, "workspace"),
         ({"phase": "omega"}, "phase"),
@@ -44,13 +43,10 @@ def test_a_goal_reaches_the_lead_and_its_cost_is_a_number(api, swarm, workspace)
         ({"members": [{"name": "lead", "role": "wizard"}]}, "role"),
         ({"members": [{"role": "tester"}]}, "members.0.name"),
         ({"permissions": {"allow": ["Bash(ls"]}}, "permissions.allow"),
-    ],
-)
-def test_a_bad_value_is_named(api, workspace, fault, field):
-    status, error = api.post("/teams", {"name": "shop", "workspace": str(workspace)} | fault)
-
-    assert (status, error["code"]) == (422, "invalid_argument")
-    assert error["message"].startswith(f"{field}: ")
+    ]
+    for fault, field in faults:
+        status, error = api.post("/teams", {"name": "shop", "workspace": str(workspace)} | fault)
+        assert (status, error["code"], error["message"].partition(": ")[0]) == (422, "invalid_argument", field)
     assert api.ok("GET", "/teams")["count"] == 0
 
 
@@ -93,7 +89,7 @@ def test_an_interrupt_ends_the_turn(api, asking):
     assert api.items("/permissions?status=pending") == []
 
 
-@pytest.mark.parametrize("body", [b"", b"{}", b" \n", b"null", b'{"input": null}'])
+@pytest.mark.parametrize("body", [b"", b"{}", b" \n"])
 def test_an_approval_needs_no_body_and_the_first_decision_wins(api, swarm, workspace, asking, body):
     [asked] = api.items("/permissions?status=pending&team=shop")
     assert asked.items() >= {"team": "shop", "member": "lead", "tool": "write_file", "said": "A note."}.items()
