@@ -1,4 +1,4 @@
-from agents.actions import requests
+from agents.actions import controls, requests
 from agents.core.prices import Usage
 from agents.core.states import CallStatus
 from agents.llm.scripted import call, http_error, say, use
@@ -142,8 +142,12 @@ def test_a_message_shows_as_unread_until_the_member_reads_it(swarm, owner):
 
 
 def test_the_controls_follow_the_members_state(swarm, owner):
-    swarm.solo(use(call("bash", command="make")))
+    team = swarm.solo(use(call("bash", command="make")))
     assert transcript(owner).actions == {"interrupt", "shut-down", "stop", "model", "message"}
+
+    controls.pause(swarm.person, team)
+    assert "Transcript Paused" in transcript(owner)
+    controls.resume(swarm.person, team)
 
     owner.does("members/lead/interrupt")
     assert "Cancelled" in shown_calls(owner)[0]
