@@ -47,7 +47,8 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self.loops: list[asyncio.Task[None]] = []
 
     async def connect(self) -> None:
-        if not self.scope["user"].is_authenticated:
+        user = self.scope["user"]
+        if not (user and user.is_authenticated):
             await self.close()
             return
         await self._join(EVERYONE)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from django.utils.safestring import SafeString, mark_safe
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
-from pygments.token import Token, _TokenType
+from pygments.token import Token, _TokenType, is_token_subtype
 
 from dashboard.render.text import visible
 
@@ -64,4 +64,4 @@ def _lexer(file_name: str) -> Lexer | None:
 
 @cache
 def _class_of(token: _TokenType) -> str:
-    return next((name for family, name in _CLASSES.items() if token in family), "")
+    return next((name for family, name in _CLASSES.items() if is_token_subtype(token, family)), "")

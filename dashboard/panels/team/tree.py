@@ -69,7 +69,7 @@ class Tree:
 
     def peer_edges(self, pairs: Iterable[tuple[str, str]]) -> list[str]:
         ends = [(self.nodes[one], self.nodes[other]) for one, other in pairs if {one, other} <= self.nodes.keys()]
-        return [_path(_to_peer(*sorted(pair, key=lambda node: node.column), turn)) for turn, pair in enumerate(ends)]
+        return [_path(_to_peer(one, other, turn)) for turn, (one, other) in enumerate(ends)]
 
     def _place(self, member: State, parent: Node | None) -> None:
         depth, first_row = parent.depth + 1 if parent else 0, self._rows
@@ -105,6 +105,7 @@ def _to_child(parent: Node, child: Node) -> list[Point]:
 
 def _to_peer(one: Node, other: Node, turn: int) -> list[Point]:
     """Neighbouring edges take turns at three tracks, and all keep below the parents' edges."""
+    one, other = sorted((one, other), key=lambda node: node.column)
     track, drop = one.right + 14 - 4 * (turn % 3), 8
     start = [(one.right, one.middle + drop), (track, one.middle + drop)]
     if one.column == other.column:
