@@ -1,5 +1,6 @@
 """The first steps of every command."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -34,7 +35,13 @@ def prepared_folder() -> DataFolder:
     return folder
 
 
+def collect_garbage_less_often() -> None:
+    """At Python 3.11's threshold of 700 objects, the collector takes a quarter of the start-up time."""
+    gc.set_threshold(20_000)
+
+
 def load_django() -> None:
+    collect_garbage_less_often()
     prepared_folder()
     os.environ["DJANGO_SETTINGS_MODULE"] = "swarmweb.settings"
     django.setup()

@@ -2,6 +2,7 @@
 
 pytest_plugins = [
     "tests.harness.skips",
+    "tests.harness.database",
     "tests.harness.services",
     "tests.harness.deployment",
     "tests.harness.browser",

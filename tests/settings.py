@@ -9,9 +9,14 @@ for _name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "SWA
     del os.environ[_name]
 os.environ["SWARMWEB_DATA_DIR"] = tempfile.mkdtemp(prefix="swarmweb-tests-")
 atexit.register(shutil.rmtree, os.environ["SWARMWEB_DATA_DIR"], ignore_errors=True)
+# Each process that a test starts would otherwise compile the whole product again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 from swarmweb.settings import *  # noqa: E402, F403
 from swarmweb.settings import DATA_DIR, DATABASES  # noqa: E402
+from swarmweb.startup import collect_garbage_less_often  # noqa: E402
+
+collect_garbage_less_often()
 
 SECRET_KEY = "only for tests"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

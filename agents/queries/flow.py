@@ -64,12 +64,12 @@ def _sources(team: Team, sieve: Sieve) -> list[QuerySet[Event]]:
     events = team.events.filter(kind=sieve.kind) if sieve.kind else team.events.exclude(kind=Kind.BOOKKEEPING)
     if sieve.words:
         # An event keeps only the ends of a long message.
-        holding = _holding(sieve.words)
-        events = events.filter(holding | Q(seq__in=team.messages.filter(holding).values("seq")))
+        match = holding(sieve.words)
+        events = events.filter(match | Q(seq__in=team.messages.filter(match).values("seq")))
     return [events.filter(lane=sieve.member), events.filter(recipient=sieve.member)] if sieve.member else [events]
 
 
-def _holding(words: str) -> Q:
+def holding(words: str) -> Q:
     """SQLite folds the case of ASCII letters only, so other words are looked for in their usual spellings."""
     spellings = {words} if words.isascii() else {words, words.lower(), words.capitalize(), words.upper()}
     return reduce(or_, (Q(text__icontains=spelling) for spelling in spellings))

@@ -36,7 +36,7 @@ class Browser:
         context.set_default_timeout(PATIENCE * 1000)
         self._watch(context, urlsplit(deployment.url).netloc)
         page = context.new_page()
-        for address in filter(None, [deployment.sign_in_url() if link is None else link, path]):
+        for address in filter(None, [deployment.unused_link() if link is None else link, path]):
             page.goto(address)
         return page
 

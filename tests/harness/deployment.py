@@ -3,6 +3,7 @@
 import re
 import shutil
 import signal
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import pytest
@@ -39,9 +40,11 @@ class Deployment:
         self._worker_count = workers
         self._program = program
         self._started = []
+        self._link_is_taken = True
 
     def start(self):
         self.server = self.spawn(self.command, "--port", self.port, "--no-browser")
+        self._link_is_taken = False
         self.workers = [self.spawn("worker") for _ in range(self._worker_count)]
         self.server.wait_for("/sign-in/")
         for worker in self.workers:
@@ -69,10 +72,14 @@ class Deployment:
         self.stop(signal.SIGKILL)
 
     def printed_link(self):
+        self._link_is_taken = True
         return re.search(r"\S+/sign-in/\S+", self.server.output)[0]
 
+    def unused_link(self):
+        return self.sign_in_url() if self._link_is_taken else self.printed_link()
+
     def sign_in_url(self):
-        """A link that nobody has used."""
+        """From `swarmweb login`."""
         login = self.run("login")
         assert login.returncode == 0, login.stderr
         return login.stdout.strip()
@@ -112,6 +119,13 @@ def deploy(request, tmp_path_factory):
 
     With `start=False` it is only laid out, and with `migrated=False` its database is empty and it has no token.
     """
+    with deploying(request, tmp_path_factory) as deploy:
+        yield deploy
+
+
+@contextmanager
+def deploying(request, tmp_path_factory):
+    """`deploy`, for a fixture of any scope."""
     deployments = []
     fixture = request.getfixturevalue
 
@@ -140,9 +154,11 @@ def deploy(request, tmp_path_factory):
         return deployments[-1].start() if start else deployments[-1]
 
     deploy.deployments = deployments
-    yield deploy
-    for deployment in deployments:
-        deployment.kill()
+    try:
+        yield deploy
+    finally:
+        for deployment in deployments:
+            deployment.kill()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -5,11 +5,38 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from agents.core.prices import Usage
-from agents.llm.scripted import call, say, use
+from agents.llm.scripted import ScriptedServer, call, say, use
+from tests.harness.deployment import SHAPES, deploying
+from tests.harness.swarm import Script
+from tests.scenarios.conftest import Remote
 from tests.harness.waiting import eventually
 
 SIX = [f"w{number}" for number in range(6)]
+
+
+@pytest.fixture(scope="module", params=SHAPES)
+def shared(request, tmp_path_factory):
+    """Nothing is killed here, so the tests of one shape take turns on one deployment."""
+    with ScriptedServer(Script()) as model, deploying(request, tmp_path_factory) as deploy:
+        yield model, deploy(model, request.param)
+
+
+@pytest.fixture
+def model(shared):
+    model, _ = shared
+    model.respond, model.prompts, model.rejections, model.hang_ups = Script(), [], [], 0
+    yield model
+    assert model.rejections == []
+
+
+@pytest.fixture
+def remote(shared, model, workspace):
+    remote = Remote(shared[1], workspace)
+    yield remote
+    remote.api.delete("/teams/shop?confirm=shop")
 
 
 def test_of_many_approvals_at_once_one_wins_and_the_command_runs_once(remote, script):
@@ -20,22 +47,6 @@ def test_of_many_approvals_at_once_one_wins_and_the_command_runs_once(remote, sc
         assert sorted(remote.at_once(*[(f"/permissions/{card['id']}/approve", None)] * 6)) == [200] + [409] * 5
     remote.done()
     assert remote.lines() == list("01234")
-
-
-def test_a_job_that_is_sent_again_while_it_runs_finds_the_member_taken(remote, script, model):
-    release = threading.Event()
-    script["lead"] = say("Done.", hold=release)
-    script["w*"] = say("")
-    remote.team("w0")
-    eventually(lambda: model.prompts)
-    nudge = "from agents.outbox import nudge\nfor member in Member.objects.all():\n    nudge('advance', member.pk)\n"
-    for _ in range(2):
-        assert remote.deployment.run("manage", "shell", "-c", nudge * 4).returncode == 0
-    remote.post("/teams/shop/messages", {"to": "w0", "text": "This job is behind the others in the queue."})
-    eventually(lambda: remote.statuses()["w0"] == "idle")
-    release.set()
-    remote.done()
-    assert [prompt.member for prompt in model.prompts] == ["lead", "w0"]
 
 
 def test_mail_that_races_with_going_idle_is_read_once(remote, script, model):
@@ -102,3 +113,19 @@ def test_an_interrupt_ends_a_stream_and_a_command_in_another_process(remote, scr
     assert "interrupted by human" in [p for p in model.prompts if p.member == "runner"][-1].results[0].text
     beats = [len(remote.lines())]
     eventually(lambda: beats.append(len(remote.lines())) or beats[-10:] == [beats[-1]] * 10)
+
+
+@pytest.mark.parametrize("shared", ["scaled"], indirect=True)
+def test_a_job_that_is_sent_again_while_it_runs_finds_the_member_taken(remote, script, model):
+    release = threading.Event()
+    script["lead"] = say("Done.", hold=release)
+    script["w*"] = say("")
+    remote.team("w0")
+    eventually(lambda: model.prompts)
+    nudge = "from agents.outbox import nudge; nudge('advance', Member.objects.get(name='lead').pk)\n"
+    assert remote.deployment.run("manage", "shell", "-c", nudge * 8).returncode == 0
+    remote.post("/teams/shop/messages", {"to": "w0", "text": "This job is behind the others in the queue."})
+    eventually(lambda: remote.statuses()["w0"] == "idle")
+    release.set()
+    remote.done()
+    assert [prompt.member for prompt in model.prompts] == ["lead", "w0"]

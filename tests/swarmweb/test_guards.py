@@ -17,7 +17,7 @@ async def connects(application, path="/", **headers):
     return connected
 
 
-@pytest.mark.django_db(transaction=True)
+@pytest.mark.usefixtures("transactional_db")
 @pytest.mark.parametrize(
     ("host", "origin", "allowed"),
     [
@@ -40,7 +40,7 @@ def test_only_our_own_pages_may_open_a_socket(settings, host, origin, allowed):
     assert connects(OwnPagesOnly(AsyncWebsocketConsumer.as_asgi()), host=host, origin=origin) is allowed
 
 
-@pytest.mark.django_db(transaction=True)
+@pytest.mark.usefixtures("transactional_db")
 def test_a_socket_at_an_unknown_path_is_refused(settings):
     assert not connects(application, "/nowhere", origin=settings.PUBLIC_URL)
 

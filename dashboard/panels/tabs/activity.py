@@ -1,13 +1,13 @@
 """Every event, newest first. `?until=SEQ` holds the list at an event, and `?data=SEQ` opens one."""
 
 import json
-import re
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from agents.core.events import EventType, kind_of
 from agents.core.text import clip
 from agents.models import Event
+from agents.queries.flow import holding
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
 
@@ -46,7 +46,7 @@ def _matching(page: Page) -> QuerySet[Event]:
         events = _of_type(events, f"swarm/{event_type}")
     if lane := page.query.get("by"):
         events = events.filter(lane=lane)
-    return events.filter(*map(_holds, page.query.get("q", "").split()[:MOST_WORDS]))
+    return events.filter(*map(holding, page.query.get("q", "").split()[:MOST_WORDS]))
 
 
 def _of_type(events: QuerySet[Event], name: str) -> QuerySet[Event]:
@@ -58,8 +58,3 @@ def _of_type(events: QuerySet[Event], name: str) -> QuerySet[Event]:
         if name == EventType.MESSAGE
         else events.filter(type=name, kind=kind_of(EventType(name)))
     )
-
-
-def _holds(word: str) -> Q:
-    """SQLite's LIKE is far quicker than a pattern, but ignores letter case only in ASCII."""
-    return Q(text__icontains=word) if word.isascii() else Q(text__iregex=re.escape(word))
