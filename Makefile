@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint
+.PHONY: run demo test lint screenshots
 
 run: .venv/.run
 	@exec $(BIN)/swarmweb serve $(ARGS)
@@ -18,6 +18,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+screenshots: .venv/.dev
+	$(BIN)/python docs/screenshots/take.py
 
 # Waiting on pip, not python, means that a half-made environment is made again.
 $(BIN)/pip:

@@ -105,7 +105,7 @@ def _recipients(team: Team, sender: Party, to: Party) -> Sequence[Member]:
 
 
 def _log(team: Team, message: Message, sender: Party, to: Party, by: str) -> None:
-    data = {
+    data: dict[str, Any] = {
         "id": message.pk,
         "from": _name(sender, team),
         "to": _name(to, team),

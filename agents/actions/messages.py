@@ -1,5 +1,7 @@
 """What members and people send: messages, broadcasts, plans and shutdown requests."""
 
+from typing import Any
+
 from agents.actions import mail
 from agents.actions.authority import require_alive, require_lead, require_manager, require_right
 from agents.actions.guards import note_progress
@@ -113,7 +115,7 @@ def _close_plan(request: Message, answer: str | None = None, by: str = "") -> No
         close_question(question, answer, by)
 
 
-def _new_request(kind: str, team: Team) -> dict[str, str | bool]:
+def _new_request(kind: str, team: Team) -> dict[str, Any]:
     earlier = Message.objects.filter(team__in=team.family(), type__startswith=kind, type__endswith="request").count()
     return {"request_id": f"{kind}-{earlier + 1}", "is_open": True}
 

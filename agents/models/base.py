@@ -18,7 +18,7 @@ loaded_rows: ContextVar[dict[tuple[Any, Any], Any] | None] = ContextVar("loaded_
 
 
 def timestamp(moment: datetime | None) -> str | None:
-    return moment and moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z") if moment else None
 
 
 @cache

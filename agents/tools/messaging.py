@@ -2,7 +2,7 @@
 
 from agents.actions import ledger, lifecycle, mail, messages, questions
 from agents.core.errors import InvalidArgument
-from agents.core.states import MemberStatus, MessageType
+from agents.core.states import MemberStatus
 from agents.core.tools.orchestration import AskUser, SendTo
 from agents.core.tools.team import SendMessage
 from agents.models import Member, Message, ToolCall
@@ -14,7 +14,7 @@ from agents.tools.tool import tool
 @tool(SendMessage)
 def send_message(member: Member, arguments: SendMessage, call: ToolCall) -> State | None:
     receipt = _receipt(_send(member, arguments))
-    if arguments.type != MessageType.SHUTDOWN_APPROVED:
+    if arguments.type != "shutdown_approved":
         return receipt
     ledger.answer(call, receipt)
     lifecycle.leave(member, MemberStatus.COMPLETED, quietly=True)

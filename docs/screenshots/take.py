@@ -1,0 +1,64 @@
+"""Takes the README's pictures from a real run of the demo: `make screenshots`. It needs Chromium on the PATH."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urljoin
+
+from playwright.sync_api import Page, expect, sync_playwright
+
+HERE = Path(__file__).parent
+PATIENCE_MS = 120_000
+
+
+@contextmanager
+def running_demo() -> Iterator[str]:
+    """Gives the sign-in link."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "SWARMWEB_"))}
+    with TemporaryDirectory() as data:
+        command = [sys.executable, "-m", "swarmweb", "demo", "--port", "0", "--no-browser", "--data-dir", data]
+        with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                yield next(line.strip() for line in server.stdout or () if "/sign-in/" in line)
+            finally:
+                server.terminate()
+
+
+def save(page: Page, name: str) -> None:
+    page.mouse.move(0, 0)
+    expect(page.locator("[data-ui-settling]")).to_have_count(0)
+    page.screenshot(path=HERE / f"{name}.png", animations="disabled")
+
+
+def take(link: str) -> None:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        desk = browser.new_page(viewport={"width": 1440, "height": 900})
+        desk.goto(link)
+        expect(desk.locator("article.ask")).to_have_count(3)
+        desk.get_by_role("button", name="Fix refunds too").click()
+        desk.locator("article.ask", has_text="test_prices.py").get_by_role("button", name="Approve").click()
+        expect(desk.locator("article.ask", has_text="wants to run a command")).to_be_visible()
+        expect(desk.get_by_text("The rest is on the board.").first).to_be_attached()
+        desk.reload()
+        save(desk, "team")
+
+        signed_in = desk.context.storage_state()
+        phone = browser.new_page(viewport={"width": 390, "height": 844}, storage_state=signed_in, has_touch=True)
+        phone.goto(urljoin(link, "/inbox"))
+        save(phone, "inbox")
+
+        desk.emulate_media(color_scheme="dark")
+        desk.goto(urljoin(link, "/teams/demo/tasks?member=tester"))
+        save(desk, "tasks")
+
+
+if __name__ == "__main__":
+    expect.set_options(timeout=PATIENCE_MS)
+    with running_demo() as sign_in_link:
+        take(sign_in_link)
