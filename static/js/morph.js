@@ -14,14 +14,18 @@ function isEdited(element) {
 }
 
 function beforeAttributeUpdated(name, element) {
-  if (name === "class" && element.matches(".htmx-request")) return false;
   if (name === "open" || name === "style" || name.startsWith("data-ui-")) return false;
   return !(["value", "checked", "selected"].includes(name) && isEdited(element));
 }
 
+/** A choice that the server has taken over is no longer an edit, and follows the server again. */
+function followChoice(old, next) {
+  if (!isEdited(old) || old.checked === next.defaultChecked) old.checked = old.defaultChecked = next.defaultChecked;
+}
+
 function beforeNodeMorphed(old, next) {
-  // A choice that the server has taken over is no longer an edit, and follows the server again.
-  if (old instanceof HTMLInputElement && old.checked === next.defaultChecked) old.defaultChecked = old.checked;
+  if (old.matches?.("[type=checkbox], [type=radio]")) followChoice(old, next);
+  if (old.matches?.(".htmx-request")) next.classList.add("htmx-request");
   // Most of a panel is as it was, and comparing is far quicker than morphing.
   return !(old.hasAttribute?.("data-keep") || old.isEqualNode(next));
 }

@@ -120,6 +120,17 @@ def test_a_person_steers_a_team_whose_text_is_hostile(deploy, model, workspace, 
     page.get_by_role("dialog").get_by_role("button", name="Advance").click()
     expect(page.locator(".phases [aria-current]")).to_have_text("Production")
 
+    page.get_by_label("More about the team").click()
+    page.get_by_role("button", name="Topology").click()
+    page.locator("#topology-peer").check()
+    page.get_by_role("dialog").get_by_role("button", name="Save").click()
+    expect(page.locator("#topology-peer")).to_have_attribute("checked", "")
+    server.api.post("/teams/shop/topology", {"mode": "mixed"})
+    expect(page.locator("#topology-mixed")).to_be_checked()
+    for looks in ("button primary", "button"):
+        page.locator("#pause").click()
+        expect(page.locator("#pause")).to_have_class(looks)
+
     page.locator("#node-coder").click()
     expect(page.locator("#transcript")).to_be_visible()
     page.keyboard.press("n")
