@@ -43,6 +43,8 @@ def _paced(prompt: Prompt) -> Answer:
 def respond(prompt: Prompt) -> Answer:
     if aside := _aside(prompt):
         return aside
+    if "This is a new conversation" in prompt.text:  # as after an upgrade, when the part would begin all over again
+        return SILENCE if prompt.step else say("My script cannot go on from a summary. Please start the demo again.")
     answer = _play(prompt)
     spoken_to = '<mail from="human"' in prompt.news or (prompt.member not in _PARTS and "<mail" in prompt.news)
     return say(_ONLY_A_SCRIPT) if answer == SILENCE and spoken_to else answer

@@ -1,32 +1,16 @@
 """Takes the README's pictures from a real run of the demo: `make screenshots`. It needs Chromium on the PATH."""
 
-import os
 import shutil
-import subprocess
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urljoin
 
 from playwright.sync_api import Page, expect, sync_playwright
 
+from benchmarks.server import running
+
 HERE = Path(__file__).parent
 PATIENCE_MS = 120_000
-
-
-@contextmanager
-def running_demo() -> Iterator[str]:
-    """Gives the sign-in link."""
-    variables = {name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "SWARMWEB_"))}
-    with TemporaryDirectory() as data:
-        command = [sys.executable, "-m", "swarmweb", "demo", "--port", "0", "--no-browser", "--data-dir", data]
-        with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                yield next(line.strip() for line in server.stdout or () if "/sign-in/" in line)
-            finally:
-                server.terminate()
 
 
 def save(page: Page, name: str) -> None:
@@ -60,5 +44,5 @@ def take(link: str) -> None:
 
 if __name__ == "__main__":
     expect.set_options(timeout=PATIENCE_MS)
-    with running_demo() as sign_in_link:
+    with TemporaryDirectory() as data, running(Path(data), "demo") as sign_in_link:
         take(sign_in_link)

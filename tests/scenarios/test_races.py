@@ -11,8 +11,8 @@ from agents.core.prices import Usage
 from agents.llm.scripted import ScriptedServer, call, say, use
 from tests.harness.deployment import SHAPES, deploying
 from tests.harness.swarm import Script
-from tests.scenarios.conftest import Remote
 from tests.harness.waiting import eventually
+from tests.scenarios.conftest import Remote
 
 SIX = [f"w{number}" for number in range(6)]
 

@@ -54,6 +54,10 @@ _OUTCOMES = {
     CallStatus.REJECTED: "not-run",
     CallStatus.CANCELLED: "not-run",
 }
+_SEEN_BY_EFFECT = {
+    *("task_create", "task_update", "send_message", "spawn_agents", "swarm_spawn", "swarm_send_to", "swarm_ask_user"),
+    *("swarm_set_context", "swarm_memory_write", "swarm_start_chat", "swarm_checkpoint"),
+}
 _FOLDERS = re.compile(r"^((?:\w+ )?(?:Read|Write|Edit) )\S*/(?=[^/\s]+$)")
 _TASK = re.compile(r"^(\w+) task #")
 _PERSON = {"color": "plain", "icon": "person"}
@@ -116,10 +120,9 @@ class Drawing:
         self.readers = flow.readers([event.data["id"] for event in events if event.kind == Kind.GROUP], by)
 
     def rows(self) -> list[list[Entry]]:
-        """A request stands for its call as well."""
         rows: list[list[Entry]] = []
         for event in self.events:
-            if event.kind == Kind.TOOL and call_of(event) in self.asked_calls:
+            if event.kind == Kind.TOOL and self._is_drawn_otherwise(event):
                 continue
             entry = self._entry(event)
             entry.link = entry.link or self.page.link(event=event.seq)
@@ -128,6 +131,12 @@ class Drawing:
             else:
                 rows.append([entry])
         return rows
+
+    def _is_drawn_otherwise(self, called: Event) -> bool:
+        """A request stands for its call as well, and so does a team tool's effect, unless a filter could hide that."""
+        call = called.data["call"]
+        succeeded = called.data["tool"] in _SEEN_BY_EFFECT and self.outcomes.get(call) == CallStatus.DONE
+        return call in self.asked_calls or (succeeded and not self.page.query.keys() & {"kind", "q"})
 
     def _entry(self, event: Event) -> Entry:
         looks, lane = self.members.get(event.lane, _PERSON), self.lanes.get(event.lane)
