@@ -147,6 +147,15 @@ def update_person(
     return user
 
 
+def set_administrator(person: Person, user: User, *, administrator: bool) -> None:
+    require_admin(person)
+    if user == person.user:
+        raise Conflict("You cannot change your own standing. Ask another administrator.")
+    with writing():
+        User.objects.filter(pk=user.pk).update(is_superuser=administrator, is_staff=administrator)
+    after_commit(broadcast.server_changed)
+
+
 def find_user(username: str) -> User:
     name = storable(username).strip()
     if user := User.objects.filter(username=name).first() or User.objects.filter(username__iexact=name).first():

@@ -15,6 +15,7 @@ from agents.actions.spend import STOP_SPENDING
 from agents.core.errors import Conflict, InvalidArgument
 from agents.core.schema import MAX_TEXT
 from agents.core.states import DeliveryStatus, QuestionKind, Right
+from agents.core.text import as_json
 from agents.models import Member, Question
 from agents.outbox import locked
 from agents.queries.people import Person
@@ -51,12 +52,15 @@ def _understood(question: Question, text: str) -> str:
 
 
 def _tell_asker(person: Person, question: Question, held: list[Member]) -> None:
-    call, told = question.call, f"In answer to {question} ({question.text}): {question.answer}"
+    """The question is an agent's text, so it never goes out in the person's name."""
+    call, told = question.call, f"In answer to {question}: {question.answer}"
     if call and not call.finished:
         ledger.answer(call, {"request_id": str(question), "outcome": "answered", "answer": question.answer})
     elif question.route_to != question.member:
         mail.post_as(person, question.team, question.member, told)
     if question.route_to:
+        asked = f"{question.member.name} asked a person {question}, in these words: {as_json(question.text)}"
+        mail.notify(question.route_to, asked, wakes=False)
         mail.post_as(person, question.team, question.route_to, told)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from agents.actions.tasks import start
 from agents.core.roles import MODES, SENIORITY_NEEDED
 from agents.core.states import CallStatus, MemberStatus, Progress, TaskStatus
-from agents.models import Join, Member, Task, Team
+from agents.models import Join, Member, Run, Task, Team
 from agents.queries.tasks import by_urgency
 
 _NOT_YET_RUN = (CallStatus.ASKING, CallStatus.READY, CallStatus.RUNNING)
@@ -21,7 +21,8 @@ def hand_out_tasks(team: Team) -> None:
             start(task, task.owner)
     idle = team.members.filter(status=MemberStatus.IDLE, is_lead=False, held_by=None)
     free = sorted(idle.exclude(tasks__status=TaskStatus.IN_PROGRESS), key=_preference)
-    joins = {run.member: join for join in team.joins.filter(status=Progress.RUNNING) for run in join.runs.all()}
+    one_offs = Run.objects.filter(join__team=team, join__status=Progress.RUNNING, lasting=False)
+    joins = {run.member: run.join for run in one_offs.select_related("join", "member")}
     for task in tasks:
         if free and not task.owner and (member := next(iter(_takers(task, free, joins)), None)):
             free.remove(member)

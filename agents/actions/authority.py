@@ -4,6 +4,7 @@ from agents.core.errors import Forbidden, NotFound, Unavailable
 from agents.core.roles import Role
 from agents.core.states import Right, TeamStatus
 from agents.models import Member, Team
+from agents.queries.members import spawnable_roles
 from agents.queries.people import Actor, Person
 
 
@@ -51,12 +52,13 @@ def require_manager(actor: Actor, member: Member, right: Right = Right.APPROVER)
 
 def require_spawner(actor: Actor, team: Team, role: Role) -> None:
     require_right(actor, team, Right.OWNER)
-    if isinstance(actor, Person) or actor.is_lead:
+    if isinstance(actor, Person):
         return
-    allowed = actor.definition.may_spawn
+    allowed = [one.name for one in spawnable_roles(actor)]
     if role.name not in allowed:
         choice = f"only {', '.join(allowed)}" if allowed else "nobody"
-        raise Forbidden(f"As {actor.role} you may spawn {choice}, so not {role.name}. Ask your parent.")
+        limit = "Until your plan is approved" if actor.plan_required else f"As {actor.role}"
+        raise Forbidden(f"{limit} you may spawn {choice}, so not {role.name}. Ask your parent.")
 
 
 def lane_of(actor: Actor, team: Team) -> str:

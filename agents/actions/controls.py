@@ -12,15 +12,17 @@ from agents.actions.checkpoints import checkpoint_if_due
 from agents.actions.joins import abandon
 from agents.actions.lifecycle import leave, revive
 from agents.actions.questions import close_question
+from agents.actions.requests import call_off
 from agents.actions.status import call_runner
 from agents.actions.turns import TERMINATED
 from agents.actions.validation import require_valid_rules, require_valid_settings
-from agents.core.errors import Conflict, InvalidArgument
+from agents.core.errors import Conflict, InvalidArgument, Unavailable
 from agents.core.events import EventType
 from agents.core.phases import next_phase
 from agents.core.states import (
     GONE,
     UNFINISHED,
+    CallStatus,
     MemberStatus,
     Progress,
     QuestionStatus,
@@ -107,6 +109,8 @@ def _cancel_everything(team: Team, actor: Actor) -> None:
     for member in team.members.exclude(status__in=GONE):
         if member != actor:
             leave(member, MemberStatus.STOPPED, TERMINATED, quietly=True)
+    for call in team.calls.filter(status=CallStatus.ASKING):  # of the lead that is terminating it
+        call_off(call, Unavailable(TERMINATED))
     for question in team.questions.filter(status=QuestionStatus.PENDING):
         close_question(question)
 

@@ -54,6 +54,8 @@ def _detach(join: Join) -> bool:
     if join.runs.filter(lasting=True).exists():
         for run in join.runs.filter(status__in=UNFINISHED):
             run.change(status=Progress.DONE)
+            if (child := run.member) and child.status == MemberStatus.IDLE and child.last_words:  # held for the join
+                mail.post(join.team, child, join.parent, child.last_words, MessageType.IDLE_NOTIFICATION)
         join.change(status=Progress.DONE)
     return join.status in UNFINISHED
 
@@ -117,10 +119,10 @@ def _collect(run: Run, child: Member, *, may_end: bool) -> None:
     elif child.status == MemberStatus.COMPLETED or (may_end and _is_through(run, child)):
         if child.interrupted:
             run.change(status=Progress.FAILED, error="It was interrupted before it finished.")
-            return
-        run.change(status=Progress.DONE, summary=child.last_words)
+        else:
+            run.change(status=Progress.DONE, summary=child.last_words)
         if child.live and not run.lasting:
-            leave(child, MemberStatus.COMPLETED, quietly=True)
+            leave(child, MemberStatus.STOPPED if child.interrupted else MemberStatus.COMPLETED, run.error, quietly=True)
 
 
 def _is_through(run: Run, child: Member) -> bool:

@@ -4,16 +4,15 @@ from agents.actions import git_jobs, ledger, mail, spend
 from agents.actions.authority import lane_of, require_alive, require_lead, require_manager
 from agents.actions.members import room_left
 from agents.actions.questions import close_question
-from agents.actions.requests import call_off
+from agents.actions.requests import cut_short
 from agents.actions.status import set_status, wake
 from agents.actions.tasks import release_tasks
 from agents.core.errors import Conflict, Unavailable
 from agents.core.events import EventType
-from agents.core.states import GONE, UNFINISHED, CallStatus, MemberStatus, QuestionKind, QuestionStatus, Right
-from agents.models import Checkout, Member, Message, Team, ToolCall
+from agents.core.states import GONE, MemberStatus, QuestionKind, QuestionStatus, Right
+from agents.models import Checkout, Member, Message, Team
 from agents.outbox import locked, record
-from agents.queries.joins import call_result
-from agents.queries.members import has_waking_mail
+from agents.queries.members import has_waking_mail, is_awaited
 from agents.queries.people import Actor, Person
 
 
@@ -62,7 +61,7 @@ def retry(person: Person, member: Member) -> Member:
 def revive(member: Member) -> None:
     failed = member.status == MemberStatus.ERROR
     mail.requeue_mail(member)
-    member.change(failures=0, cut_replies=0, interrupted=False)
+    member.change(failures=0, cut_replies=0, interrupted=False, messaged_parent=False)
     set_status(member, MemberStatus.ACTIVE if failed or has_waking_mail(member) else MemberStatus.IDLE)
 
 
@@ -72,25 +71,8 @@ def break_off(member: Member, why: str, status: MemberStatus = MemberStatus.IDLE
     set_status(member, status, detail=detail)
     spend.settle_abandoned(member, "aborted")
     for call in ledger.unfinished_calls(member):
-        _cut_short(call, why)
+        cut_short(call, why)
     git_jobs.save_work(member, merge=status == MemberStatus.COMPLETED)
-
-
-def _cut_short(call: ToolCall, why: str) -> None:
-    if call.joins.exists():
-        ledger.answer(call, call_result(call))
-    elif question := call.questions.filter(kind=QuestionKind.ASK).first():
-        ledger.refuse(
-            call,
-            Unavailable(f"No answer yet: {why}. Any answer to {question} will come as mail."),
-            CallStatus.CANCELLED,
-        )
-    elif call.started_at and call.status != CallStatus.OPEN:
-        ledger.refuse(
-            call, Unavailable(f"Aborted while it ran, so it may have had effects: {why}."), CallStatus.CANCELLED
-        )
-    else:
-        call_off(call, Unavailable(f"Not carried out: {why}."))
 
 
 def leave(member: Member, status: MemberStatus, detail: str = "", *, quietly: bool = False) -> None:
@@ -103,7 +85,7 @@ def leave(member: Member, status: MemberStatus, detail: str = "", *, quietly: bo
     git_jobs.retire(Checkout.objects.filter(member=member))
     if released:
         mail.notify(member, f"While you were away, these tasks were taken from you: {released}.", wakes=False)
-    if not quietly and not member.runs.filter(status__in=UNFINISHED).exists():
+    if not quietly and not is_awaited(member):
         verb = "failed" if status == MemberStatus.ERROR else "ended"
         tasks = f" Its tasks are back on the board: {released}." if released else ""
         mail.tell_parent(member, f"{member.name} has {verb}. {detail}{tasks}")

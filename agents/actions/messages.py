@@ -6,6 +6,7 @@ from agents.actions import mail
 from agents.actions.authority import require_alive, require_lead, require_manager, require_right
 from agents.actions.guards import note_progress
 from agents.actions.lifecycle import revive
+from agents.actions.members import room_left
 from agents.actions.questions import APPROVE, REJECT, close_question, raise_question
 from agents.core.errors import Conflict, Forbidden, InvalidArgument, NotFound
 from agents.core.events import EventType
@@ -50,7 +51,11 @@ def relay(lead: Member, team: Team, spec: SendTo) -> Message:
         }[Topology(team.topology)]
         if origin == lead or not as_peer:
             return send(lead, team, spec.to, spec.text)
-        return mail.post(team, origin, _recipient(origin, team, spec.to), spec.text, author=lead)
+        if origin.team_id != team.pk:
+            raise Forbidden(f"from: {origin} is in another team, so you cannot speak for it.")
+        recipient = _recipient(origin, team, spec.to)
+        _require_open_line(origin, recipient)
+        return mail.post(team, origin, recipient, spec.text, author=lead)
 
 
 def request_shutdown(actor: Actor, member: Member, reason: str = "") -> Message:
@@ -174,5 +179,5 @@ def _heed_person(team: Team, to: mail.Party) -> None:
         close_question(question)
     for member in [to] if isinstance(to, Member) else team.members.filter(repeats__gt=0):
         member.change(repeats=0)
-    if isinstance(to, Member) and to.status == MemberStatus.ERROR:
+    if isinstance(to, Member) and to.status == MemberStatus.ERROR and room_left(team) > 0:
         revive(to)

@@ -7,16 +7,17 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.actions.authority import require_right
-from agents.actions.ledger import proceed, refuse, unfinished_calls
-from agents.core.errors import Conflict, Forbidden, Refusal
+from agents.actions.ledger import answer, proceed, refuse, unfinished_calls
+from agents.core.errors import Conflict, Forbidden, Refusal, Unavailable
 from agents.core.events import EventType
-from agents.core.states import CallStatus, RequestStatus, Right
+from agents.core.states import CallStatus, QuestionKind, RequestStatus, Right
 from agents.core.text import clip, storable
 from agents.core.tools.workspace import WORKSPACE_TOOLS, Bash, Edit
 from agents.models import PermissionRequest, ToolCall
 from agents.outbox import locked, publish
 from agents.queries import gate
 from agents.queries.folders import folder_of, sandboxed
+from agents.queries.joins import call_result
 from agents.queries.people import Person
 from agents.workspace import edits
 
@@ -58,7 +59,9 @@ def reject(person: Person, request: PermissionRequest, reason: str = "", *, stop
         refusal = Forbidden(f"A person rejected this call, and it did not run. {why}")
         refuse(request.call, refusal, CallStatus.REJECTED)
         for other in unfinished_calls(request.member) if stop else ():
-            if other.started_at is None:
+            if other.status == CallStatus.OPEN:
+                cut_short(other, "a person rejected another call of this reply and said to stop")
+            elif other.started_at is None:
                 call_off(other, Forbidden("Not run: a person rejected another call of this reply and said to stop."))
         return request
 
@@ -98,6 +101,22 @@ def call_off(call: ToolCall, refusal: Refusal) -> None:
     if call.status == CallStatus.ASKING:
         _close(call.request, RequestStatus.CANCELLED)
     refuse(call, refusal, CallStatus.CANCELLED)
+
+
+def cut_short(call: ToolCall, why: str) -> None:
+    """End a call, whatever it is waiting for."""
+    if call.joins.exists():
+        answer(call, call_result(call))
+    elif question := call.questions.filter(kind=QuestionKind.ASK).first():
+        refuse(
+            call,
+            Unavailable(f"No answer yet: {why}. Any answer to {question} will come as mail."),
+            CallStatus.CANCELLED,
+        )
+    elif call.started_at and call.status != CallStatus.OPEN:
+        refuse(call, Unavailable(f"Aborted while it ran, so it may have had effects: {why}."), CallStatus.CANCELLED)
+    else:
+        call_off(call, Unavailable(f"Not carried out: {why}."))
 
 
 def _require_undecided(person: Person, request: PermissionRequest) -> None:

@@ -10,12 +10,12 @@ from agents.actions.authority import lane_of, require_alive, require_manager, re
 from agents.actions.guards import note_progress
 from agents.core.errors import Conflict, InvalidArgument, Unavailable
 from agents.core.events import EventType
-from agents.core.states import OPEN_TASK, UNFINISHED, MessageType, Right, TaskStatus
+from agents.core.states import OPEN_TASK, MessageType, Right, TaskStatus
 from agents.core.text import clip, storable
 from agents.core.tools.team import TaskChanges, TaskCreate
 from agents.models import Checkout, Entry, Member, Task, Team
 from agents.outbox import locked, publish
-from agents.queries.members import find_member
+from agents.queries.members import find_member, is_awaited
 from agents.queries.people import Actor
 from agents.queries.tasks import find_task
 
@@ -232,7 +232,7 @@ def _complete(actor: Actor, task: Task) -> None:
     task.change(status=TaskStatus.COMPLETED, owner=owner, completed_at=timezone.now())
     announce(task, "Completed", lane_of(actor, task.team), EventType.TASK_COMPLETED)
     listener = task.creator or (owner.parent if owner else None)
-    in_a_join = owner and owner.runs.filter(status__in=UNFINISHED).exists()
+    in_a_join = owner and is_awaited(owner)
     if listener and listener != actor and listener.live and not in_a_join:
         # The owner's parent is about to get the owner's report, and one wake-up serves for both.
         wakes = not (isinstance(actor, Member) and actor.parent == listener)

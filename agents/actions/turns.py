@@ -4,10 +4,10 @@ from agents.actions import chats, git_jobs, mail
 from agents.actions.checkpoints import checkpoint_if_due
 from agents.actions.lifecycle import leave
 from agents.actions.status import set_status, wake
-from agents.core.states import UNFINISHED, MemberStatus, MessageType, TeamStatus
+from agents.core.states import MemberStatus, MessageType, TeamStatus
 from agents.core.text import storable
 from agents.models import Member, Task
-from agents.queries.members import current_task, has_child_at_work, has_open_plan, has_waking_mail
+from agents.queries.members import current_task, has_child_at_work, has_open_plan, has_waking_mail, is_awaited
 
 TERMINATED = "The team was terminated."
 
@@ -18,7 +18,7 @@ def end_turn(member: Member, words: str) -> None:
     member.change(last_words=words)
     git_jobs.save_work(member, words, merge=task is None)
     set_status(member, MemberStatus.IDLE)
-    if not chats.take_reply(member, words) and not member.runs.filter(status__in=UNFINISHED).exists():
+    if not chats.take_reply(member, words) and not is_awaited(member):
         _report(member, words)
     if member.is_lead:
         checkpoint_if_due(member.team)

@@ -15,11 +15,18 @@ def _is_pending(request: PermissionRequest) -> bool:
     return request.status == RequestStatus.PENDING
 
 
+@admin.display(description="call")
+def _call_in_full(request: PermissionRequest) -> str:
+    """The list can approve, so a command is shown whole, with all that is not plain ASCII escaped."""
+    call = request.call
+    return f"Bash {call.arguments['command']!a}" if call.tool == "bash" else f"{str(call)!a}"[1:-1]
+
+
 @admin.register(PermissionRequest, site=site)
 class PermissionRequests(Table):
     section = "Decisions"
     secret = ("fingerprint",)
-    list_display = ["id", brief("call"), "member", "status", "decided_by", brief("rule"), "created_at"]
+    list_display = ["id", _call_in_full, "member", "status", "decided_by", brief("rule"), "created_at"]
     list_select_related = ["member__team", "call"]
     list_filter = ["status", "sandboxed", "team", "created_at"]
     search_fields = ["call__tool", "call__input", "member__name", "team__name", "decided_by", "reason"]

@@ -27,6 +27,10 @@ def _unlock(person: Person, attempt: AccessAttempt) -> None:
     reset(username=attempt.username)
 
 
+_promote = partial(accounts.set_administrator, administrator=True)
+_demote = partial(accounts.set_administrator, administrator=False)
+
+
 @admin.register(User, site=site)
 class Users(Table):
     section = "People"
@@ -37,6 +41,8 @@ class Users(Table):
     operations = (
         Operation("Deactivate", partial(accounts.update_person, active=False), applies=lambda user: user.is_active),
         Operation("Activate", partial(accounts.update_person, active=True), applies=lambda user: not user.is_active),
+        Operation("Make administrator", _promote, applies=lambda user: not user.is_superuser),
+        Operation("Remove as administrator", _demote, applies=lambda user: user.is_superuser),
     )
 
 

@@ -23,7 +23,7 @@ def clip(text: str, limit: int) -> str:
 
 def headline(text: str, limit: int = 80) -> str:
     """The text on one short line."""
-    line = " ".join(text[: limit * 4].split())
+    line = " ".join(text.split(maxsplit=limit)[:limit])
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

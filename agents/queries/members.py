@@ -1,8 +1,10 @@
 """Finds members and roles by the names that people and models type."""
 
+from django.db.models import Q
+
 from agents.core.errors import InvalidArgument, NotFound
 from agents.core.roles import MODES, ROLES, Role
-from agents.core.states import IN_TURN, DeliveryStatus, MessageType, TaskStatus, TeamStatus
+from agents.core.states import IN_TURN, UNFINISHED, DeliveryStatus, MessageType, TaskStatus, TeamStatus
 from agents.core.text import headline, storable
 from agents.models import CustomRole, Member, Task, Team, preferences
 from agents.models.server import Preferences
@@ -41,6 +43,16 @@ def find_role(name: str) -> Role:
     raise InvalidArgument(f"role: there is no role named {name!r}. The roles are: {', '.join(roles)}.")
 
 
+def spawnable_roles(member: Member) -> list[Role]:
+    """Nobody gains by delegating: not through a sub-team's lead, and not before their own plan is approved."""
+    roles = all_roles()
+    names = list(member.definition.may_spawn)
+    if member.is_lead:
+        names = [*(role.name for role in spawnable_roles(member.parent)), *names] if member.parent else list(roles)
+    allowed = [roles[name] for name in dict.fromkeys(names) if name in roles]
+    return [role for role in allowed if not (member.plan_required and (role.edits or role.may_spawn))]
+
+
 def model_of(member: Member, preferences: Preferences) -> str:
     tier = member.definition.tier
     return member.model or member.team.root.settings.models.get(tier) or preferences.tier_models[tier]
@@ -52,6 +64,11 @@ def current_task(member: Member) -> Task | None:
 
 def has_child_at_work(member: Member) -> bool:
     return member.children.filter(status__in=IN_TURN).exists()
+
+
+def is_awaited(member: Member) -> bool:
+    """Whether a join will take its result to its parent, so that no mail need."""
+    return member.runs.filter(Q(lasting=False) | Q(join__parent=member.parent_id), status__in=UNFINISHED).exists()
 
 
 def has_open_plan(member: Member) -> bool:

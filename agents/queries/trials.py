@@ -5,7 +5,7 @@ from dataclasses import replace
 from agents.core.errors import Refusal
 from agents.core.teams import Rules
 from agents.models import Team, preferences
-from agents.permissions.gate import Command, Editing, McpCall, Operation, Reading, Verdict, decide
+from agents.permissions.gate import Command, Editing, Operation, Reading, Verdict, decide
 from agents.queries.folders import folder_in, team_checkout, worktrees_dir
 from agents.queries.gate import policy_of
 from agents.workspace.folder import Folder
@@ -31,6 +31,4 @@ def _operation(folder: Folder, tool: str, subject: str) -> Operation:
             return Command(subject)
         case "Edit":
             return Editing(folder.resolve(subject))
-        case "Read":
-            return Reading(folder.resolve(subject))
-    return McpCall(subject)
+    return Reading(folder.resolve(subject))

@@ -15,7 +15,7 @@ from agents.core.text import as_json, clip, digest, storable
 from agents.formats.playbooks import Found
 from agents.llm.calls import Json
 from agents.models import Member, Message, ToolCall
-from agents.queries.members import all_roles, reachable
+from agents.queries.members import reachable, spawnable_roles
 from agents.queries.playbooks import playbooks_for
 from agents.tools.catalog import offered
 
@@ -86,7 +86,7 @@ def system_prompt(member: Member, instructions: dict[str, str], playbooks: list[
         role=role,
         role_prompt=role.prompt or _render(f"roles/{role.name}"),
         parent=member.parent and member.parent.name_in(member.team_id),
-        spawnable=[one for one in all_roles().values() if member.is_lead or one.name in role.may_spawn],
+        spawnable=spawnable_roles(member),
         instructions=list(instructions.items()),
         playbooks=playbooks,
     )

@@ -30,7 +30,7 @@ class TeamTool:
             raise Forbidden(f"Only the lead has {self.name}. Ask for what you need with send_message.")
         if not self.reads:
             require_alive(member.team)
-        if self.name != "send_message":  # which is gated by the type of the message and its recipient
+        if self.name not in ("send_message", "swarm_send_to"):  # these are gated by the message's type and recipient
             require_phase(member.team.phase, self.name)
         return self.effect(member, self.schema.parse(call.input), call)
 

@@ -61,7 +61,7 @@ class BriefingOut(Output):
 def _grant_out(grant: Grant) -> State:
     plain = ("id", "rules", "scope", "away", "in_force", "created_at", "expires_at", "ended_at")
     return {name: getattr(grant, name) for name in plain} | {
-        "team": grant.team and grant.team.name,
+        "team": grant.team.name if grant.team and not grant.workspace else None,
         "member": grant.member and grant.member.name,
         "workspace": grant.workspace or None,
         "spend_usd": grant.spend_limit,

@@ -18,8 +18,8 @@ router = Router()
 
 
 class Trial(Schema):
-    tool: Literal["Bash", "Edit", "Read", "mcp"] = "Bash"
-    subject: Words = Field(description="A command, a path, or an MCP tool's name.", examples=["pytest && git push"])
+    tool: Literal["Bash", "Edit", "Read"] = "Bash"
+    subject: Words = Field(description="A command or a path.", examples=["pytest && git push"])
     team: Line | None = Field(None, description="Without one, it is tried on a new team, under the server's rules.")
     rules: Rules | None = Field(None, description="In place of the saved ones.")
 
@@ -40,7 +40,8 @@ class Imported(Output):
 def try_rules(request: Request, body: Trial) -> Verdict:
     """See what the rules would say to a call. Nothing runs, and grants are left out."""
     team = access.get_team(request.auth, body.team) if body.team else None
-    rules = body.rules or (team.root if team else preferences()).permissions
+    shown = request.auth.is_admin or request.auth.teams().exists()  # the server's rules are not for outsiders
+    rules = body.rules or (team.root.permissions if team else preferences().permissions if shown else Rules())
     require_valid_rules(rules)
     return try_call(rules, body.tool, body.subject, team)
 

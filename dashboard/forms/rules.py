@@ -31,13 +31,12 @@ class CallForm(Form):
             ("Bash", "Run a command"),
             ("Edit", "Edit a file"),
             ("Read", "Read a file"),
-            ("mcp", "Call an MCP tool"),
         ]
     )
     subject = Checked(
         Bash,
         "command",
-        label="Command, path or tool name",
+        label="Command or path",
         required=False,
         widget=forms.Textarea(CODE | {"rows": 1, "placeholder": "pytest -q && git push"}),
     )

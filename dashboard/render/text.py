@@ -5,10 +5,11 @@ import re
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-# Tab and line feed stay, and so do the joiners that emoji and several scripts need.
+# Tab and line feed stay, and so do joiners and selectors after the emoji and scripts that need them.
 _HIDDEN = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ufff9-\ufffb"
-    r"\U000e0000-\U000e007f]"
+    r"\u034f\u115f\u1160\u17b4\u17b5\u206a-\u206f\u2800\u3164\uffa0\U000e0000-\U000e01ef]"
+    r"|(?<![^\x00-\x7f])[\u200c\u200d\ufe00-\ufe0f](?!\u20e3)"
 )
 
 

@@ -141,7 +141,8 @@ def test_an_answer_is_the_calls_result_and_is_routed(swarm):
     answers.answer(swarm.person, swarm.questions()[0], "blue")
     swarm.run()
     assert swarm.results("a")[-1].json == {"request_id": "hitl-1", "outcome": "answered", "answer": "Blue"}
-    assert '<mail from="human"' in swarm.prompts("b")[0].news and "Blue" in swarm.prompts("b")[0].news
+    before, _, from_person = swarm.prompts("b")[0].news.partition('<mail from="human"')
+    assert "Blue" in from_person and "Which?" in before and "Which?" not in from_person
 
 
 def test_a_question_outlives_an_interrupt_and_its_answer_comes_as_mail(swarm):

@@ -170,3 +170,39 @@ def test_a_person_can_fan_out_without_the_lead(swarm, team):
     swarm.run()
     team.refresh_from_db()
     assert team.done and "is through." in team.summary and swarm.prompts("lead") == []
+
+
+def test_waiting_for_teammates_does_not_keep_tasks_from_them(swarm):
+    team = swarm.team("slow", "w1", goal="")
+    swarm.script.add("slow", GATED)
+    swarm.script.always["w*"] = work_off_tasks
+    swarm.calls(team, "lead", *[call("task_create", subject="one")] * 4, call("swarm_wait"))
+    assert [task.status for task in team.tasks.all()] == ["in_progress", *["completed"] * 3]
+
+
+def test_waiting_for_a_grandchild_leaves_its_report_to_its_parent(swarm):
+    team = swarm.team("senior", goal="")
+    swarm.script.add("junior", GATED, say("Built."))
+    swarm.tool(team, "senior", "spawn_agents", agents=[{"name": "junior", "role": "junior-engineer", "message": "Go"}])
+    swarm.calls(team, "lead", call("swarm_wait", names=["junior"]))
+    requests.approve(swarm.person, swarm.requests()[0])
+    swarm.run()
+    assert "Built." in swarm.prompts("senior")[-1].news and results(swarm)[0]["summary"] == "Built."
+
+
+def test_a_report_that_a_wait_had_not_yet_collected_comes_as_mail(swarm):
+    team = swarm.team("senior", goal="")
+    swarm.script.add("junior", GATED)
+    spawn = call("spawn_agents", agents=[{"name": "junior", "role": "junior-engineer", "message": "Go"}])
+    swarm.script.add("senior", use(spawn), say("The junior has it."))
+    swarm.calls(team, "lead", call("send_message", to="senior", text="Go."), call("swarm_wait"))
+    swarm.tell(team, "lead")
+    swarm.run()
+    assert "The junior has it." in swarm.prompts("lead")[-1].text
+
+
+def test_an_interrupted_child_of_a_fan_out_ends(swarm, team):
+    swarm.calls(team, "lead", parallel("wait"))
+    lifecycle.interrupt(swarm.person, swarm.member("senior-engineer-1"))
+    swarm.run()
+    assert statuses(team) == ["stopped"] and "interrupted" in results(swarm)[0]["error"]

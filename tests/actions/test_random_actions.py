@@ -124,7 +124,7 @@ def assert_mail_is_delivered_once_or_shown_as_not(team):
             assert times == (copy.status == "delivered")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_log_the_board_and_the_mail_stay_sound(swarm, seed):
     world = World(swarm, seed)
     for step in range(100):

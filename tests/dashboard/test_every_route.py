@@ -139,6 +139,7 @@ def watch_the_team(client):
     return async_to_sync(watch)()
 
 
+@pytest.mark.filterwarnings("ignore:StreamingHttpResponse must consume")
 def test_each_person_gets_what_their_right_gives_and_no_more(visitor, busy):  # noqa: F811
     team, parameters = busy
     everything = list(visits(visitor, team, parameters))
@@ -155,4 +156,4 @@ def test_each_person_gets_what_their_right_gives_and_no_more(visitor, busy):  # 
     answers = {route if isinstance(route, str) else route[1:3]: go(route) for route, go in opened}
     assert {route for route, answer in answers.items() if answer.status_code in (401, 403, 500)} == set()
     if visitor.rank < LADDER.index("viewer"):
-        assert [route for route, answer in answers.items() if b"shop" in answer.getvalue()] == []
+        assert [route for route, answer in answers.items() if b"shop" in b"".join(answer)] == []

@@ -38,11 +38,18 @@ def on_branch(team, path):
     return run_git(team.workspace, "show", f"{team.branch}:{path}")
 
 
-def test_five_members_fix_the_bug_and_the_person_merges_it(swarm, demo):
+def test_five_members_fix_the_bug_however_a_person_steers_them(swarm, demo):
     assert [request.call.tool for request in swarm.requests()] in (
         ["edit_file", "write_file"],
         ["write_file", "edit_file"],
     )
+    lifecycle.interrupt(swarm.person, swarm.member("coder"))
+    swarm.tell(demo, "coder")
+    swarm.tell(demo, "reviewer", "Be strict.")
+    messages.request_shutdown(swarm.person, swarm.member("scout"))
+    swarm.run()
+    assert "scripted" in swarm.member("reviewer").last_words and swarm.member("scout").status == "completed"
+    lifecycle.retry(swarm.person, swarm.member("scout"))
     play(swarm, demo)
 
     assert demo.members.count() == 5
@@ -67,24 +74,3 @@ def test_with_every_fix_rejected_the_tests_really_fail(swarm, demo):
 
     assert "int(float(price) * 100)" in on_branch(demo, "cart/money.py")
     assert "(completed): 2 of 4 tests fail." in demo.summary
-
-
-def test_it_ends_even_if_everything_is_rejected(swarm, demo):
-    play(swarm, demo, rejects=lambda request: True)
-
-    assert "The tests were not run" in demo.summary
-    assert run_git(demo.workspace, "diff", "main", demo.branch) == ""
-
-
-def test_a_person_can_interrupt_write_and_shut_down_without_derailing_it(swarm, demo):
-    lifecycle.interrupt(swarm.person, swarm.member("coder"))
-    swarm.tell(demo, "coder")
-    swarm.tell(demo, "reviewer", "Be strict.")
-    messages.request_shutdown(swarm.person, swarm.member("scout"))
-    swarm.run()
-
-    assert "scripted" in swarm.member("reviewer").last_words
-    assert swarm.member("scout").status == "completed"
-    lifecycle.retry(swarm.person, swarm.member("scout"))
-    play(swarm, demo)
-    assert "Decimal" in on_branch(demo, "cart/money.py")

@@ -14,6 +14,7 @@ PHONE = {"width": 390, "height": 844}
 _OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
@@ -30,7 +31,7 @@ class Browser:
     def open_page(self, deployment, path=None, *, viewport=DESKTOP, color_scheme="light", link=None, **options):
         """A page in a profile of its own, signed in as the owner, or by `link`. `link=""` stays signed out."""
         context = self._chromium.new_context(
-            base_url=deployment.url, viewport=viewport, color_scheme=color_scheme, **options
+            base_url=deployment.url, viewport=viewport, color_scheme=color_scheme, reduced_motion="reduce", **options
         )
         self._contexts.append(context)
         context.set_default_timeout(PATIENCE * 1000)

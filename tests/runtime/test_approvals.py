@@ -170,3 +170,10 @@ def test_expiry_rejects_and_its_clock_stops_during_a_pause(swarm, workspace):
     swarm.run()
     assert PermissionRequest.objects.get().status == "expired" and "expired" in swarm.results()[0].text
     assert not (workspace / "log").exists()
+
+
+def test_rejecting_with_stop_also_ends_a_wait(swarm):
+    swarm.solo(use(call("swarm_ask_user", question="Which?"), append("x")))
+    requests.reject(swarm.person, swarm.requests()[0], "Neither.", stop=True)
+    swarm.run()
+    assert "Neither." in swarm.results()[1].text

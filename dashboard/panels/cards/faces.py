@@ -13,6 +13,7 @@ from dashboard.render.diff import diff_lines
 
 # A longer diff scrolls inside its card, which says so.
 LINES_IN_VIEW = 24
+MOST_REASONS = 3
 
 _WANTS = {
     "bash": "run a command",
@@ -70,6 +71,12 @@ class RequestFace(Face):
     @property
     def is_group(self) -> bool:
         return len(self.card.requests) > 1
+
+    @cached_property
+    def reasons(self) -> list[PermissionRequest]:
+        """Of a group's requests, the first few that differ in their task or in what was said."""
+        differing = {(one.call.task_id, one.said): one for one in self.card.requests if one.call.task_id or one.said}
+        return list(differing.values())[:MOST_REASONS]
 
     @cached_property
     def members(self) -> list[Member]:
@@ -147,6 +154,11 @@ class QuestionFace(Face):
     def by_a_model(self) -> bool:
         """Only a model's own words are Markdown."""
         return self.kind in (QuestionKind.ASK, QuestionKind.PLAN)
+
+    @property
+    def markdown_may_hide(self) -> bool:
+        """A link's title, a reference's definition and a table's surplus cells are not rendered."""
+        return any(syntax in self.question.text for syntax in ("](", "]:", "|"))
 
     @property
     def is_yes_or_no(self) -> bool:

@@ -141,6 +141,9 @@ class Drawing:
     def _entry(self, event: Event) -> Entry:
         looks, lane = self.members.get(event.lane, _PERSON), self.lanes.get(event.lane)
         who, text = party(event.lane), headline(event.text, 160)
+        decided = event.data.get("request") or event.data.get("question") or {}
+        if event.lane == "human" and (by := decided.get("decided_by")) and by != self.page.person.name:
+            who, text = by, f"{text} (by {by})"
         entry = Entry(event, "marker" if lane else "rule", who, looks["color"], lane, looks["icon"], text)
         if event.type == EventType.MESSAGE:
             self._as_message(entry)
@@ -158,6 +161,8 @@ class Drawing:
     def _as_message(self, entry: Entry) -> None:
         event = entry.event
         entry.shape, entry.other = "card", party(event.recipient)
+        if event.lane == "human" and event.data["author"] not in ("human", self.page.person.name):
+            entry.who = event.data["author"]
         if event.data["type"] not in (MessageType.MESSAGE, MessageType.BROADCAST):
             entry.note = event.data["type"].replace("_", " ").capitalize()
         entry.text = entry.text or entry.note

@@ -1,35 +1,31 @@
 """A team's log, report and patch, as files."""
 
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.http import require_safe
 
-from agents.models import Team
 from agents.queries.changes import patch_of
-from agents.queries.export import event_lines, markdown_report, streamed
+from agents.queries.export import event_lines, markdown_report
 from dashboard.access import get_team, person_of
+from dashboard.api.downloads import JSON_LINES, MARKDOWN, PATCH, download
 from dashboard.views.responses import refusable
 
 
 @require_safe
 @refusable
-def event_log(request: HttpRequest, team: str) -> StreamingHttpResponse:
+def event_log(request: HttpRequest, team: str) -> HttpResponseBase:
     found = get_team(person_of(request), team)
-    return StreamingHttpResponse(streamed(event_lines(found)), headers=_saved_as(found, "jsonl", "application/jsonl"))
+    return download(f"{found.name}.jsonl", JSON_LINES, event_lines(found))
 
 
 @require_safe
 @refusable
-def report(request: HttpRequest, team: str) -> HttpResponse:
+def report(request: HttpRequest, team: str) -> HttpResponseBase:
     found = get_team(person_of(request), team)
-    return HttpResponse(markdown_report(found), headers=_saved_as(found, "md", "text/markdown; charset=utf-8"))
+    return download(f"{found.name}.md", MARKDOWN, markdown_report(found))
 
 
 @require_safe
 @refusable
-def patch(request: HttpRequest, team: str) -> HttpResponse:
+def patch(request: HttpRequest, team: str) -> HttpResponseBase:
     found = get_team(person_of(request), team)
-    return HttpResponse(patch_of(found), headers=_saved_as(found, "patch", "text/x-diff"))
-
-
-def _saved_as(team: Team, extension: str, content_type: str) -> dict[str, str]:
-    return {"Content-Type": content_type, "Content-Disposition": f'attachment; filename="{team.name}.{extension}"'}
+    return download(f"{found.name}.patch", PATCH, patch_of(found))

@@ -61,7 +61,6 @@ def test_a_call_is_tried_against_the_rules_as_typed(owner):
         ("Edit", "setup.py", "Asks a person RuleNone"),
         ("Read", ".env", "may hold secrets"),
         ("Read", "../secrets", "Denied RuleNone, so the defaults decide Reason../secrets leads outside"),
-        ("mcp", "mcp__github__get_issue", "Asks a person Rulemcp__github"),
     ]
     for tool, subject, expected in cases:
         assert expected in words_of(owner.do("/rules/try", tool=tool, subject=subject, **TYPED).text)
