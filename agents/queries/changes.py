@@ -169,9 +169,8 @@ def edited_files(root: Team, edits: Iterable[ToolCall]) -> list[ChangedFile]:
     for call in edits:
         assert call.preview
         file = files.setdefault(call.preview.path, ChangedFile(call.preview.path))
-        lines = call.preview.diff.split("\n")[2:]
-        file.added += sum(line.startswith("+") for line in lines)
-        file.removed += sum(line.startswith("-") for line in lines)
+        file.added += call.preview.added
+        file.removed += call.preview.removed
         file.diff += call.preview.diff.removesuffix("\n") + "\n"
         credit(file, [_member_label(root, call.member)], [task_label(root, call.task)])
     return [files[path] for path in sorted(files)]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.core.states import Right
 from agents.models import Access, ApiToken, Member, Team
@@ -51,6 +51,12 @@ class Person:
         if self.token and self.token.team_id:
             teams = teams.filter(Q(pk=self.token.team_id) | Q(ancestor=self.token.team_id))
         return teams
+
+
+def all_accounts() -> QuerySet[User]:
+    """Each with `creates`, which says whether they have been given the right to create teams."""
+    creators = User.objects.filter(pk=OuterRef("pk"), user_permissions__codename="add_team")
+    return User.objects.annotate(creates=Exists(creators)).order_by("pk")
 
 
 Actor = Person | Member

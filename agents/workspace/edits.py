@@ -27,6 +27,14 @@ class Change(BaseModel, frozen=True):
     after: str
     diff: str
 
+    @property
+    def added(self) -> int:
+        return self.diff.partition("\n@@")[2].count("\n+")
+
+    @property
+    def removed(self) -> int:
+        return self.diff.partition("\n@@")[2].count("\n-")
+
 
 def plan(folder: Folder, args: Edit, earlier: Sequence[Edit] = ()) -> Change:
     """Preview `args` as if the `earlier` edits, which are not yet written, had been."""

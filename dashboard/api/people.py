@@ -3,7 +3,6 @@ from typing import Literal
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, Q, QuerySet
 from ninja import Query
 from pydantic import Field
 
@@ -14,6 +13,7 @@ from agents.core.states import Right
 from agents.core.text import digest
 from agents.models import Access, ApiToken
 from agents.models.base import State
+from agents.queries.people import all_accounts
 from dashboard import access
 from dashboard.api.auth import Request
 from dashboard.api.shapes import Output, Page, Paging, Router
@@ -74,11 +74,6 @@ class IssuedToken(TokenOut):
     token: str = Field(description="It is shown only this once.")
 
 
-def _people() -> QuerySet[User]:
-    allowed = Q(user_permissions__codename="add_team") | Q(groups__permissions__codename="add_team")
-    return User.objects.annotate(creates=Exists(User.objects.filter(allowed, pk=OuterRef("pk")))).order_by("pk")
-
-
 def _person_out(user: User) -> State:
     rights = {"is_admin": user.is_superuser, "may_create_teams": user.is_superuser or vars(user)["creates"]}
     return {"username": user.username, "active": user.is_active} | rights
@@ -107,7 +102,7 @@ def get_me(request: Request) -> State:
 def list_people(request: Request, paging: Query[Paging]) -> State:
     """List everyone who has an account."""
     require_admin(request.auth)
-    return paging.of(_people(), _person_out)
+    return paging.of(all_accounts(), _person_out)
 
 
 @router.post("/people", response={201: Invitation})
@@ -121,7 +116,7 @@ def invite(request: Request, body: NewPerson) -> State:
 def update_person(request: Request, username: str, body: PersonChanges) -> State:
     """Let someone create teams, or not; deactivate them, or bring them back."""
     user = accounts.update_person(request.auth, access.get_account(request.auth, username), **dict(body))
-    return _person_out(_people().get(pk=user.pk))
+    return _person_out(all_accounts().get(pk=user.pk))
 
 
 @router.post("/people/{username}/invitation", response={201: Invitation})

@@ -3,13 +3,13 @@
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.contrib.auth.models import User
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Count
 
 from agents.core.prices import DEFAULT_PRICES
 from agents.models import Outlet, preferences
 from agents.queries.folders import sandboxed
 from agents.queries.key import configured_endpoint
+from agents.queries.people import all_accounts
 from dashboard.forms.server import KeyForm, PriceForm, TiersForm
 from dashboard.forms.team_settings import SettingsForm
 from dashboard.panels.page import Page
@@ -67,6 +67,4 @@ def without_secrets(outlet: Outlet) -> str:
 
 @panel("people", "settings/person_list.html")
 def people(page: Page) -> Context:
-    creators = User.objects.filter(pk=OuterRef("pk"), user_permissions__codename="add_team")
-    users = User.objects.annotate(teams=Count("accesses"), creates=Exists(creators))
-    return {"users": users.order_by("-is_active", "pk")}
+    return {"users": all_accounts().annotate(teams=Count("accesses")).order_by("-is_active", "pk")}

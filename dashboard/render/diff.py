@@ -8,13 +8,16 @@ from functools import lru_cache
 from itertools import accumulate, groupby, pairwise
 from typing import Literal
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.render.syntax import Paint, paint, painted_html
+from dashboard.render.text import visible
 
 LineKind = Literal["context", "added", "removed", "note"]
 
 MAX_WORDS = 200
+MOST_COLOURED_LINES = 300
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 _HEADINGS = ("diff --git ", "index ", "--- ", "+++ ")
@@ -58,6 +61,9 @@ def lines_html(lines: Iterable[DiffLine]) -> SafeString:
 
 @lru_cache(maxsize=32)
 def diff_html(diff: str, path: str) -> SafeString:
+    """Whole, however long. A long one is a single block, since each coloured line is a dozen nodes of the page."""
+    if diff.count("\n") > MOST_COLOURED_LINES:
+        return format_html('<div class="diff diff-plain">{}</div>', visible(diff[diff.index("\n@@") + 1 :]))
     return lines_html(diff_lines(diff, path))
 
 

@@ -1,5 +1,7 @@
 import re
 
+from django.contrib.auth.models import User
+
 from agents.actions import accounts, tasks
 from agents.core.tools.team import TaskChanges, TaskCreate
 from agents.llm.scripted import call, use
@@ -154,3 +156,11 @@ def test_tokens_and_accounts_are_switched_off(admin, swarm):
         "error: Refused for owner: You cannot deactivate yourself.",
         "success: Deactivate: done for viewer.",
     ]
+
+
+def test_an_administrator_makes_another_but_cannot_unmake_themselves(admin, swarm):
+    colleague = User.objects.create_user("colleague")
+    admin.act("make_administrator", colleague)
+
+    assert "your own" in admin.act("remove_as_administrator", swarm.person.user)[0]
+    assert User.objects.filter(is_superuser=True, is_staff=True).count() == 2

@@ -107,3 +107,10 @@ def test_a_signed_in_person_uses_the_docs_page_but_another_site_cannot(swarm):
     assert browser.get("/api/v1/teams", headers={"Authorization": "Bearer wrong"}).status_code == 401
     paused = browser.post("/api/v1/teams/shop/pause", headers={"X-CSRFToken": str(page.context["csrf_token"])})
     assert paused.json()["status"] == "paused"
+
+
+def test_an_outsider_cannot_probe_the_servers_rules(api, api_for):
+    api.ok("PATCH", "/server/preferences", {"permissions": {"deny": ["Bash(deploy *)"]}})
+    trial = ("POST", "/rules/try", {"subject": "deploy"})
+
+    assert (api.ok(*trial)["rule"], api_for("outsider").ok(*trial)["rule"]) == ("Bash(deploy *)", "")

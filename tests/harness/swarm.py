@@ -11,10 +11,10 @@ from django.db import connection
 from django.utils import timezone
 
 from agents.actions import messages, teams
-from agents.core.states import UNFINISHED, QuestionStatus, RequestStatus
+from agents.core.states import UNFINISHED, QuestionStatus, RequestStatus, Right
 from agents.core.teams import TeamSpec
 from agents.llm.scripted import ScriptedServer, call, say, use
-from agents.models import Backoff, GitJob, Member, PermissionRequest, Question, ToolCall, preferences
+from agents.models import Access, Backoff, GitJob, Member, PermissionRequest, Question, ToolCall, preferences
 from agents.queries.history import fold
 from agents.queries.people import Person
 from agents.runtime import git, runner, sweep
@@ -131,6 +131,14 @@ class Swarm:
 def _named(member):
     name, _, role = member.partition(":")
     return {"name": name, "role": role or "senior-engineer"}
+
+
+def user_in(team, standing):
+    """A new viewer, approver or owner of the team, or an outsider, named for that."""
+    user = User.objects.create_user(standing)
+    if standing != "outsider":
+        Access.objects.create(team=team, user=user, right=Right[standing.upper()])
+    return user
 
 
 def events(team, event_type):

@@ -9,7 +9,6 @@ from agents.core.tools.workspace import DEFAULT_TIMEOUT, Bash
 from agents.models import Member, PermissionRequest, Question, Team, ToolCall
 from agents.queries.inbox import Card
 from dashboard.panels.cards.command import Row, rows_of
-from dashboard.render.diff import diff_lines
 
 # A longer diff scrolls inside its card, which says so.
 LINES_IN_VIEW = 24
@@ -115,9 +114,9 @@ class RequestFace(Face):
     @cached_property
     def lines(self) -> dict[str, int | bool]:
         assert self.call.preview
-        kinds = [line.kind for line in diff_lines(self.call.preview.diff, self.call.preview.path)]
-        counts = {"all": len(kinds), "added": kinds.count("added"), "removed": kinds.count("removed")}
-        return counts | {"scroll": len(kinds) > LINES_IN_VIEW}
+        hunks = self.call.preview.diff.partition("\n@@")[2]
+        count = hunks.removesuffix("\n").count("\n")
+        return {"all": count, "scroll": count > LINES_IN_VIEW}
 
     @property
     def grantable(self) -> bool:

@@ -146,14 +146,6 @@ class ShownCall:
     def _diff(self) -> list[str]:
         return self.call.preview.diff.split("\n")[2:] if self.call.preview else []
 
-    @property
-    def added(self) -> int:
-        return sum(line.startswith("+") for line in self._diff)
-
-    @property
-    def removed(self) -> int:
-        return sum(line.startswith("-") for line in self._diff)
-
     @cached_property
     def _first_lines(self) -> tuple[DiffLine, ...]:
         start = "\n".join(line[:SHOWN_CHARACTERS] for line in self._diff[: SHOWN_DIFF_LINES + 1])

@@ -3,7 +3,7 @@ from django.urls import path
 from dashboard.views.home import new, teams
 
 urlpatterns = [
-    path("", teams.teams_page, name="home"),
+    path("", teams.teams_page),
     path("demo", teams.try_demo),
     path("new", new.new_team_page),
     path("new/create", new.create_team),

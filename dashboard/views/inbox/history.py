@@ -5,21 +5,21 @@ from typing import Any, get_args
 
 from django import forms
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from agents.core.errors import InvalidArgument
 from agents.queries.audit import Audit, AuditFilter, DecisionOutcome, as_csv, as_json_lines
-from agents.queries.export import streamed
 from agents.queries.people import Person
-from dashboard.access import get_team, person_of
+from dashboard.access import person_of, teams_under
+from dashboard.api.downloads import CSV, JSON_LINES, download
 from dashboard.views.responses import refusable
 
 PER_PAGE = 50
 
 _KINDS = {"request": "Requests", "answer": "Questions", "grant": "Grants", "call": "Calls decided by rules"}
-_FORMATS = {"csv": (as_csv, "text/csv; charset=utf-8"), "jsonl": (as_json_lines, "application/jsonl")}
+_FORMATS = {"csv": (as_csv, CSV), "jsonl": (as_json_lines, JSON_LINES)}
 
 
 class Filters(forms.Form):
@@ -46,8 +46,7 @@ class Filters(forms.Form):
         for name, edge in (("since", time.min), ("until", time.max)):
             if name in wanted:
                 wanted[name] = datetime.combine(wanted[name], edge, UTC)
-        name = wanted.pop("team", "")
-        teams = get_team(self.person, name).with_sub_teams() if name else self.person.teams()
+        teams = teams_under(self.person, wanted.pop("team", ""))
         return Audit(teams, AuditFilter.parse(wanted))
 
 
@@ -62,10 +61,6 @@ def history(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 @refusable
-def export(request: HttpRequest, extension: str) -> StreamingHttpResponse:
+def export(request: HttpRequest, extension: str) -> HttpResponseBase:
     write, content_type = _FORMATS[extension]
-    headers = {
-        "Content-Type": content_type,
-        "Content-Disposition": f'attachment; filename="swarmweb-audit.{extension}"',
-    }
-    return StreamingHttpResponse(streamed(write(Filters(request).audit())), headers=headers)
+    return download(f"swarmweb-audit.{extension}", content_type, write(Filters(request).audit()))

@@ -3,7 +3,7 @@ from django.urls import path
 from dashboard.views.inbox import away, decisions, grants, history, page
 
 urlpatterns = [
-    path("inbox", page.inbox, name="inbox"),
+    path("inbox", page.inbox),
     path("inbox/waiting.json", page.waiting),
     path("inbox/requests/<int:request_id>/approve", decisions.approve),
     path("inbox/requests/<int:request_id>/edit", decisions.edit),
@@ -19,7 +19,7 @@ urlpatterns = [
     path("inbox/away/reach", away.away_reach),
     path("inbox/away/<int:grant_id>", away.briefing),
     path("inbox/away/<int:grant_id>/end", away.come_back),
-    path("inbox/history", history.history, name="history"),
+    path("inbox/history", history.history),
     path("inbox/history.csv", history.export, {"extension": "csv"}),
     path("inbox/history.jsonl", history.export, {"extension": "jsonl"}),
 ]

@@ -2,12 +2,10 @@ import html
 import re
 
 import pytest
-from django.contrib.auth.models import User
 from django.test import Client
 
-from agents.core.states import Right
 from agents.llm.scripted import call, use
-from agents.models import Access
+from tests.harness.swarm import user_in
 
 
 class Desk:
@@ -63,13 +61,7 @@ def desk(swarm):
 def desk_of(swarm):
     """`desk_of("viewer", team)`. An outsider has no right in it."""
 
-    def desk_of(name, team):
-        user = User.objects.create_user(name)
-        if name != "outsider":
-            Access.objects.create(team=team, user=user, right=Right[name.upper()])
-        return Desk(user)
-
-    return desk_of
+    return lambda name, team: Desk(user_in(team, name))
 
 
 @pytest.fixture

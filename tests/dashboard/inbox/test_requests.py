@@ -92,7 +92,7 @@ def test_a_card_names_the_task_that_the_member_is_on(swarm, desk):
 def test_all_of_a_long_diff_is_on_the_card(desk, asking):
     asking(coder=[call("write_file", path="big.txt", content="".join(f"line {n}\n" for n in range(2000)))])
     [card] = desk.cards().values()
-    assert re.findall(r"<code>line (\d+)</code>", card) == [str(n) for n in range(2000)]
+    assert re.findall(r"\+line (\d+)\n", card) == [str(n) for n in range(2000)] and card.count("<") < 300
     assert "Unfold all 2,000 lines" in card
 
 

@@ -3,13 +3,11 @@ import re
 from html.parser import HTMLParser
 
 import pytest
-from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from agents.core.states import Right
-from agents.models import Access
+from tests.harness.swarm import user_in
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -113,10 +111,4 @@ def owner(swarm):
 def visitor(swarm):
     """`visitor("viewer", team)`. An outsider has no right in it."""
 
-    def visitor(name, team):
-        user = User.objects.create_user(name)
-        if name != "outsider":
-            Access.objects.create(team=team, user=user, right=Right[name.upper()])
-        return Visitor(user)
-
-    return visitor
+    return lambda name, team: Visitor(user_in(team, name))

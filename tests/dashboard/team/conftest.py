@@ -1,9 +1,7 @@
 import pytest
-from django.contrib.auth.models import User
 
-from agents.core.states import Right
-from agents.models import Access
 from tests.dashboard.team.reader import Reader
+from tests.harness.swarm import user_in
 
 
 @pytest.fixture
@@ -15,10 +13,4 @@ def owner(swarm):
 def reader_of(swarm):
     """`reader_of("viewer", team)`. An outsider has no right in it."""
 
-    def reader_of(name, team):
-        user = User.objects.create_user(name)
-        if name != "outsider":
-            Access.objects.create(team=team, user=user, right=Right[name.upper()])
-        return Reader(user)
-
-    return reader_of
+    return lambda name, team: Reader(user_in(team, name))

@@ -196,3 +196,17 @@ def test_query_counts_do_not_grow_with_members_or_messages(swarm, team, owner):
 )
 def test_a_marker_keeps_the_telling_part_of_its_words(words, short):
     assert brief(words) == short
+
+
+def test_a_team_tool_is_drawn_by_its_effect_unless_it_failed_or_is_filtered_for(swarm, owner):
+    swarm.solo(use(call("task_create", subject="Sweep"), call("send_message", to="nobody", text="Hi")))
+
+    assert "task_create" not in owner.words("tab") and "Sweep" in owner.words("tab")
+    assert "send_message" in owner.words("tab") and "task_create" in owner.words("tab", kind="tool")
+
+
+def test_another_persons_message_carries_their_name(swarm, team, owner, reader_of):
+    swarm.tell(team, "coder", "From the owner.")
+
+    assert owner.entry("From the owner.").words.startswith("You to coder")
+    assert reader_of("viewer", team).entry("From the owner.").words.startswith("owner to coder")
