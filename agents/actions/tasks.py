@@ -56,7 +56,8 @@ def update_task(actor: Actor, task: Task, changes: TaskChanges) -> Task:
         before = task.state()
         _describe(task, changes)
         _link(task, changes)
-        if task.state() != before:
+        completes = changes.status == TaskStatus.COMPLETED and task.is_open  # which is announced anyway
+        if task.state() != before and not completes:
             announce(task, "Updated", lane_of(actor, task.team))
         if changes.status == TaskStatus.PENDING or changes.owner == "":
             _reopen(actor, task, changes.status)

@@ -21,18 +21,18 @@ def lead(prompt: Prompt) -> Part[None]:
         _task(FIX, "senior-engineer", [cause], "critical"),
     )
     yield from do(
-        "Four teammates will do. The coder gets a worktree of its own, so the new tests meet the old code first.",
+        "Four teammates will do. The coder gets a worktree of its own, out of the tester's way.",
         call("swarm_set_context", key="test_command", value="python3 -m unittest"),
         call("spawn_agents", agents=_TEAMMATES),
     )
     prompt = yield say("The scout is looking for the cause. The tester and the coder start as soon as it is known.")
-    yield from until(prompt, r'<mail from="scout" type="idle_notification">')
+    yield from until(prompt, f"Task #{cause} .* is completed")
     if (yield from _wants_refunds_fixed()):
         work += yield from _add_tasks("Then refunds are part of this.", _task(FIX_REFUNDS, "senior-engineer", work[1:]))
     [suite] = yield from _add_tasks("The whole suite must run on the result.", _task(RUN_SUITE, "tester", work))
     [review] = yield from _add_tasks("And last, a review.", _task(REVIEW, "reviewer", [suite], "low"))
     prompt = yield say("The rest is on the board. I will sum up after the review.")
-    yield from until(prompt, r'<mail from="reviewer" type="idle_notification">')
+    yield from until(prompt, f"Task #{review} .* is completed")
     yield from _sum_up([cause, *work, suite, review])
 
 
