@@ -156,5 +156,5 @@ def test_each_person_gets_what_their_right_gives_and_no_more(visitor, busy):  # 
     answers = {route if isinstance(route, str) else route[1:3]: go(route) for route, go in opened}
     assert {route for route, answer in answers.items() if answer.status_code in (401, 403, 500)} == set()
     if visitor.rank < LADDER.index("viewer"):
-        of_the_team = re.compile(rb"coder[^-]|note\.txt|/teams/shop")
+        of_the_team = re.compile(rb"Write a note|Sure\?|note\.txt|/teams/shop")
         assert [route for route, answer in answers.items() if of_the_team.search(b"".join(answer))] == []
