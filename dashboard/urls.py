@@ -4,7 +4,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path
 
-from dashboard.views import monitoring, sign_in, team
+from dashboard.views import monitoring, projects, sign_in, team
 from dashboard.views.home import imports, new, teams
 from dashboard.views.inbox import away, decisions, grants, history
 from dashboard.views.inbox import page as inbox
@@ -118,6 +118,8 @@ urlpatterns = [
     path("new", new.new_team_page, name="new-team"),
     path("new/issue", new.show_issue, name="new-team-issue"),
     path("new/create", new.create_team, name="team-create"),
+    path("projects", projects.projects_page, name="projects"),
+    path("projects/<int:project_id>", projects.project_page, name="project"),
     path("playbooks/upload", new.upload_playbook, name="playbook-upload"),
     path("playbooks/<slug>/remove", new.remove_playbook, name="playbook-remove"),
     path("sign-in", sign_in.ByPassword.as_view(), name="sign-in"),

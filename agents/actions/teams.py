@@ -7,6 +7,7 @@ from pathlib import Path
 from django.db import IntegrityError
 from django.utils.text import slugify
 
+from agents.actions.projects import file_team
 from agents.actions import checks, mail, scratch
 from agents.actions.authority import require_alive, require_lead, require_manager, require_right
 from agents.actions.controls import shut_down, terminate
@@ -183,6 +184,7 @@ def _found(
     )
     with founding(new) as team:
         team.accesses.create(user=person.user, right=Right.OWNER)
+        file_team(person, team)
         if worktree:
             team.checkouts.create(wanted_branch=worktree.branch, worktree=worktree, ready=True)
         publish(team, EventType.CREATED, f"Created by {person.name}", by=person.name)

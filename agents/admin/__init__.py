@@ -5,6 +5,7 @@ from importlib import import_module
 # Each registers its tables, which the site lists in this order.
 for _subject in (
     "teams",
+    "projects",
     "work",
     "decisions",
     "records",

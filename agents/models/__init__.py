@@ -10,6 +10,7 @@ from agents.models.mail import Delivery, Message
 from agents.models.members import CustomRole, Member
 from agents.models.memory import ContextVariable, Memory
 from agents.models.people import Access, ApiToken, SignInLink
+from agents.models.projects import Project
 from agents.models.pull_requests import Forge, Publication, PullRequest
 from agents.models.receipts import FileWrite, FrozenReceipt
 from agents.models.server import (
@@ -59,6 +60,7 @@ __all__ = [
     "PermissionRequest",
     "PlaybookRun",
     "Preferences",
+    "Project",
     "Publication",
     "PullRequest",
     "Question",

@@ -30,6 +30,12 @@ class Team(Row):
         "self", models.CASCADE, null=True, blank=True, related_name="descendants", help_text="A sub-team's root."
     )
     workspace = UntrustedText()
+    project = models.ForeignKey(
+        "Project", models.SET_NULL, null=True, blank=True, related_name="teams", help_text="A root team's workspace."
+    )
+    rerun_of = models.PositiveBigIntegerField(
+        null=True, blank=True, db_index=True, help_text="The id of the first team with its goal, even if that is gone."
+    )
     setup = UntrustedText(blank=True)
     check_command = UntrustedText(blank=True)
     check_tries = models.PositiveIntegerField(default=0, help_text="How often the lead has been sent its failure.")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agents.actions.projects import file_team
 from agents.actions import git_jobs, messages
 from agents.actions.authority import require_alive, require_right
 from agents.actions.validation import checked_workspace
@@ -107,6 +108,7 @@ def relocate(person: Person, team: Team, typed: str) -> None:
             for one in root.family():
                 one.change(workspace=str(workspace))
                 publish(one, EventType.TEAM_UPDATED, f"Moved to {workspace} by {person.name}", by=person.name)
+            file_team(person, root)
         for checkout in checkouts:
             if checkout.worktree and checkout.worktree.path.is_dir():
                 worktrees.borrow_again(on_its_branch(checkout))

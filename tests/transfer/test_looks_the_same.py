@@ -178,7 +178,8 @@ TOLD_BY_EVENTS = {
 }
 # These would let something run, belong to one server, or only serve work that is under way.
 STAY_BEHIND = {
-    "Team": "workspace setup branch permissions inherited_variables demo source source_id connected_to_observe "
+    "Team": "project rerun_of "
+    "workspace setup branch permissions inherited_variables demo source source_id connected_to_observe "
     "progress_seq created_by paused_at reopened_at check_ended_at tree_at looked_at last_write",
     "Member": "driver source_id backend token_digest displayed seen_at blocked_by messaged_parent failures last_call "
     "repeats due_at lease_token leased_until was_asked_to_go_on fault fault_since reply_room",
@@ -193,7 +194,7 @@ STAY_BEHIND = {
     "Question": "fingerprint plan",
 }
 NOT_A_TEAMS_HISTORY = (
-    "Access ApiToken Backend Backoff Checkout Cursor CustomRole Forge GitJob Grant Heartbeat ImportedBranch "
+    "Access ApiToken Backend Backoff Checkout Cursor CustomRole Forge GitJob Grant Heartbeat ImportedBranch Project "
     "ImportedEntry McpServer NotificationTarget Publication Redelivery Server SideBranch SignInLink UploadedPlaybook"
 )
 

@@ -6,6 +6,7 @@ from itertools import count
 from django.db import IntegrityError
 from django.utils.text import slugify
 
+from agents.actions.projects import file_team
 from agents.actions import mail
 from agents.actions.teams import suggest_name
 from agents.core.errors import Forbidden
@@ -79,6 +80,7 @@ def _found(person: Person, event: HookEvent, *, observe_only: bool) -> Team:
     )
     with founding(new) as team:
         team.accesses.create(user=person.user, right=Right.OWNER)
+        file_team(person, team)
         publish(team, EventType.CREATED, f"Connected by {person.name}", by=person.name)
         _add(team, "lead", "claude-code", parent=None)
         return team

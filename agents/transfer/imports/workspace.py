@@ -5,6 +5,7 @@ from pathlib import Path
 
 from django.utils import timezone
 
+from agents.actions.projects import file_team
 from agents.actions import mail
 from agents.actions.authority import require_not_terminated, require_right
 from agents.actions.lifecycle import revive
@@ -52,6 +53,7 @@ def give_workspace(person: Person, team: Team, typed: str) -> Team:
         with locked(team.root) as root:
             _require_homeless(person, root)
             _move_in(person, root, workspace, worktree, record if work else None)
+            file_team(person, root)
             if record and not work:
                 warn(root, f"It does not go on from its branch {record.name}, so its earlier changes may be missing.")
             return root

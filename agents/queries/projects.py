@@ -1,0 +1,31 @@
+"""Who sees a project, and who owns it."""
+
+from django.db.models import Q, QuerySet
+
+from agents.core.drivers import MIRRORED_SOURCES
+from agents.core.errors import NotFound
+from agents.models import Project, Team
+from agents.queries.people import Person
+
+
+def projects_of(person: Person) -> QuerySet[Project]:
+    """Lists those of the teams that the person sees. Whoever may create teams also sees all in which one can start."""
+    visible = Q(pk__in=person.teams().exclude(project=None).values("project"))
+    return Project.objects.filter(visible | _takes_teams() if person.may_create_teams else visible)
+
+
+def _takes_teams() -> Q:
+    """Leaves out the demo's copies, and the folders of sessions, which may be on another machine."""
+    started_here = Team.objects.filter(demo=False).exclude(source__in=MIRRORED_SOURCES).exclude(project=None)
+    return Q(revision__gt=0) | Q(pk__in=started_here.values("project"))
+
+
+def find_project(person: Person, project_id: int) -> Project:
+    if project := projects_of(person).filter(pk=project_id).first():
+        return project
+    raise NotFound(f"There is no project {project_id}.")
+
+
+def owns(person: Person, project: Project) -> bool:
+    """Owning needs the right to create teams too, because a project's commands run on the host."""
+    return person.is_admin or (person.may_create_teams and project.owners.filter(pk=person.user.pk).exists())

@@ -1,0 +1,3 @@
+ROUTES = []
+OWN_TOKEN = []
+PAGES = {"outsider": ["projects"], "viewer": ["projects/<project_id>"]}
