@@ -7,12 +7,12 @@ from pathlib import Path
 from django.db import IntegrityError
 from django.utils.text import slugify
 
-from agents.actions.projects import file_team
 from agents.actions import checks, mail, scratch
 from agents.actions.authority import require_alive, require_lead, require_manager, require_right
 from agents.actions.controls import shut_down, terminate
 from agents.actions.members import add_founders, require_spawnable, send_first_mail
 from agents.actions.playbooks import run_playbook
+from agents.actions.projects import file_team
 from agents.actions.validation import (
     checked_workspace,
     require_secret_files_inside,

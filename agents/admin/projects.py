@@ -11,7 +11,7 @@ class Projects(Table):
     section = "Teams"
     list_display = [brief("name"), brief("workspace"), "changed_by", "changed_at", "created_at"]
     list_select_related = ["changed_by"]
-    list_filter = ["created_at"]
+    list_filter = ["owners", "created_at"]
     search_fields = ["name", "workspace"]
 
     def dashboard_address(self, row: Project) -> str:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from agents.actions.projects import file_team
 from agents.actions import git_jobs, messages
 from agents.actions.authority import require_alive, require_right
+from agents.actions.projects import file_team
 from agents.actions.validation import checked_workspace
 from agents.core.errors import Conflict, Forbidden, InvalidArgument, NotFound, Unavailable
 from agents.core.events import EventType

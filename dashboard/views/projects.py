@@ -14,4 +14,6 @@ def projects_page(page: Page) -> Layout:
 
 @live_page
 def project_page(page: Page) -> Layout:
-    return Layout("projects/page.html", [project_teams], {"project": find_project(page.person, page.route["project_id"])})
+    return Layout(
+        "projects/page.html", [project_teams], {"project": find_project(page.person, page.route["project_id"])}
+    )

@@ -6,8 +6,8 @@ from itertools import count
 from django.db import IntegrityError
 from django.utils.text import slugify
 
-from agents.actions.projects import file_team
 from agents.actions import mail
+from agents.actions.projects import file_team
 from agents.actions.teams import suggest_name
 from agents.core.errors import Forbidden
 from agents.core.events import EventType

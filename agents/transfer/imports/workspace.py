@@ -5,10 +5,10 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from agents.actions.projects import file_team
 from agents.actions import mail
 from agents.actions.authority import require_not_terminated, require_right
 from agents.actions.lifecycle import revive
+from agents.actions.projects import file_team
 from agents.actions.questions import raise_question
 from agents.actions.status import wake
 from agents.actions.teams import make_worktree
