@@ -59,6 +59,15 @@ class Entries(Table):
     search_fields = ["content", "conversation__member__name"]
 
 
+@admin.register(models.Picture, site=site)
+class Pictures(Table):
+    secret = ("data",)
+    list_display = ["__str__", "team", "media_type", "width", "height", "size", "created_at"]
+    list_select_related = ["team"]
+    list_filter = ["media_type", "team"]
+    search_fields = ["digest", "team__name"]
+
+
 @admin.register(models.Checkout, site=site)
 class Checkouts(Table):
     list_display = ["__str__", "team", "member", "ready"]

@@ -19,6 +19,7 @@ class ModelFault(StrEnum):
     CREDIT = "credit"
     OVERFLOW = "overflow"
     BAD_HISTORY = "bad-history"
+    PICTURE = "picture"
     NO_NOTES = "no-notes"
     CUT = "cut"
     REJECTED = "rejected"
@@ -60,6 +61,7 @@ HANDLING: dict[str, Handling] = {
     ),
     ModelFault.OVERFLOW: Handling(Remedy.NEW_CONVERSATION, tries=2),
     ModelFault.BAD_HISTORY: Handling(Remedy.NEW_CONVERSATION, tries=2),
+    ModelFault.PICTURE: Handling(Remedy.NEW_CONVERSATION, tries=3),
     ModelFault.NO_NOTES: Handling(Remedy.ASKING_AGAIN, tries=3),
     ModelFault.CUT: Handling(Remedy.ASKING_AGAIN, tries=4),
     ModelFault.REJECTED: Handling(Remedy.NONE),

@@ -9,6 +9,7 @@ from agents.models.ledger import ToolCall
 from agents.models.mail import Delivery, Message
 from agents.models.members import CustomRole, Member
 from agents.models.memory import ContextVariable, Memory
+from agents.models.pictures import Picture
 from agents.models.people import Access, ApiToken, SignInLink
 from agents.models.projects import Project
 from agents.models.pull_requests import Forge, Publication, PullRequest
@@ -58,6 +59,7 @@ __all__ = [
     "ModelCall",
     "NotificationTarget",
     "PermissionRequest",
+    "Picture",
     "PlaybookRun",
     "Preferences",
     "Project",

@@ -17,6 +17,8 @@ class Conversation(Row):
     roster_digest = models.CharField(max_length=64, blank=True, help_text="Of the roster that it was last told.")
     counted_tokens = models.PositiveIntegerField(default=0, help_text="Its size at the latest reply, from the API.")
     uncounted_bytes = models.PositiveIntegerField(default=0, help_text="What has been added since.")
+    pictures = models.PositiveIntegerField(default=0, help_text="How many each of its requests holds.")
+    picture_bytes = models.PositiveIntegerField(default=0, help_text="Their size together.")
     last_write = models.PositiveBigIntegerField(default=0, help_text="It has heard of the file writes up to this id.")
     closing = models.BooleanField(default=False, help_text="The member has been asked for its hand-over notes.")
     notes = UntrustedText(blank=True, help_text="Those notes.")
@@ -43,7 +45,7 @@ class Conversation(Row):
 
 
 class Entry(Row):
-    """One message of a conversation, exactly as it is sent."""
+    """One message of a conversation, exactly as it is sent, but for a reference in the place of each picture."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="entries")
     role = models.CharField(max_length=10)

@@ -41,6 +41,7 @@ class ToolCall(Row):
     excerpt: "SchemaText[Excerpt | None]" = SchemaText(Excerpt, null=True, blank=True)
     status = status_field(CallStatus)
     result = UntrustedText(blank=True)
+    pictures = JSONText(null=True, blank=True, help_text="The digests of those in its result, or in its rejection.")
     refusal_code = models.CharField(max_length=32, blank=True)
     refusal = UntrustedText(blank=True, help_text="The message in its result, if that is a refusal.")
     printed = UntrustedText(blank=True, default="", help_text="What a command had printed when it was cut short.")

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from agents.core.states import Absence, DeliveryStatus, MessageType, Route
 from agents.models.base import Row
-from agents.models.fields import UntrustedText, status_field
+from agents.models.fields import JSONText, UntrustedText, status_field
 
 
 class Message(Row):
@@ -18,6 +18,7 @@ class Message(Row):
     )
     to = models.CharField(max_length=120, help_text="A member, `human`, `group` or `*`.")
     text = UntrustedText(blank=True)
+    pictures = JSONText(null=True, blank=True, help_text="The digests of those that a person attached.")
     request_id = models.CharField(max_length=40, blank=True)
     is_open = models.BooleanField(default=False, help_text="A request that still awaits its response.")
     approve = models.BooleanField(null=True, blank=True)

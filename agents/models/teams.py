@@ -23,6 +23,7 @@ class Team(Row):
 
     name = models.CharField(max_length=50)
     goal = UntrustedText(blank=True)
+    goal_pictures = JSONText(null=True, blank=True, help_text="The digests of those that came with its goal.")
     issue_url = UntrustedText(blank=True, help_text="The issue that its goal named.")
     issue_title = UntrustedText(blank=True)
     parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="sub_teams")

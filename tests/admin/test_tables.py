@@ -66,6 +66,7 @@ def fill(swarm, workspace):
         models.McpServer.objects.create(name=name, config={"command": "false", "env": {"KEY": "s3cret"}})
         models.Heartbeat.objects.get_or_create(service="worker")
         models.ImportedBranch.objects.create(team=team, record=BranchRecord(name=MARKUP))
+        models.Picture.objects.create(team=team, digest="0" * 64, width=1, height=1, size=6, data=b"s3cret")
         models.ImportedEntry.objects.create(team=team, key=name)
         AccessAttempt.objects.create(username=name, failures_since_start=1, post_data="password=s3cret")
         swarm.run()
