@@ -56,3 +56,14 @@ class SignInLink(models.Model):
 
     def __str__(self) -> str:
         return f"Link for {self.user}"
+
+
+class Visit(models.Model):
+    """When a person last looked at the overview."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="visit")
+    seen_at = models.DateTimeField()
+    since = models.DateTimeField(null=True, blank=True, help_text="When the visit before this one ended.")
+
+    def __str__(self) -> str:
+        return f"Visit of {self.user}"

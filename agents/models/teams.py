@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings as django_settings
 from django.db import models
@@ -7,7 +7,7 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 
 from agents.core.drivers import TeamKind, team_kind
-from agents.core.outcomes import Outcome
+from agents.core.outcomes import Outcome, OutcomeName
 from agents.core.phases import Phase
 from agents.core.states import SOURCE_NAMES, FinishStatus, Source, TeamStatus, Topology
 from agents.core.teams import Rules, TeamSettings
@@ -22,6 +22,7 @@ class Team(Row):
     """A sub-team uses its root's workspace, worktree, budget, rules, settings and people."""
 
     name = models.CharField(max_length=50)
+    title = UntrustedText(blank=True, default="", help_text="What people call it. Its name stays in addresses.")
     goal = UntrustedText(blank=True)
     goal_pictures = JSONText(null=True, blank=True, help_text="The digests of those that came with its goal.")
     issue_url = UntrustedText(blank=True, help_text="The issue that its goal named.")
@@ -84,6 +85,21 @@ class Team(Row):
     created_by = models.ForeignKey(django_settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     paused_at = models.DateTimeField(null=True, blank=True)
+    archived_at = models.DateTimeField(null=True, blank=True)
+
+    # What the overview shows of a root team, so that it needs neither git nor the team's history.
+    outcome_name = status_field(OutcomeName, blank=True, default="", help_text="Copied from the logged outcome.")
+    ended_at = models.DateTimeField(null=True, blank=True, help_text="When its members last came to rest.")
+    failed_at = models.DateTimeField(null=True, blank=True, help_text="Since when its outcome has needed a person.")
+    dismissed_at = models.DateTimeField(null=True, blank=True, help_text="Failures up to then have been dealt with.")
+    files_changed = models.PositiveIntegerField(default=0)
+    lines_added = models.PositiveBigIntegerField(default=0)
+    lines_removed = models.PositiveBigIntegerField(default=0)
+    merged_at = models.DateTimeField(null=True, blank=True, help_text="Set while all of its present work is merged.")
+    merged_into = UntrustedText(blank=True, default="")
+    refresh_due_at = models.DateTimeField(
+        null=True, blank=True, default=timezone.now, help_text="Since when its size and merge may be out of date."
+    )
 
     class Meta:
         ordering = ["id"]
@@ -93,9 +109,21 @@ class Team(Row):
                 fields=["source", "source_id"], condition=~Q(source=""), name="one_team_per_source"
             ),
         ]
+        indexes = [
+            models.Index(fields=["refresh_due_at"], condition=Q(refresh_due_at__isnull=False), name="teams_to_refresh")
+        ]
 
     def __str__(self) -> str:
         return self.name
+
+    def change(self, **values: Any) -> None:
+        if "logged_outcome" in values:
+            values["outcome_name"] = outcome.name if (outcome := values["logged_outcome"]) else ""
+        super().change(**values)
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.name
 
     @property
     def root(self) -> "Team":

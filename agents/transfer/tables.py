@@ -77,7 +77,7 @@ _CLOSED = {"closed": True, "closing": False, "system": "", "tools": "[]", "tools
 TABLES = {
     table.model.__name__: table
     for table in (
-        Table(Team, "pk", ("stopped_by", "stopped_with_parent")),
+        Table(Team, "pk", ("title", "stopped_by", "stopped_with_parent")),
         Table(Member, "team", ("own_role", "interrupted")),
         Table(Task, "team", ("creator", "reminders", "lead_told")),
         Table(Chat, "team", ("turns", "rounds", "spoke_this_round", "last_speaker", "last_reply")),

@@ -153,7 +153,7 @@ def test_a_gate_that_was_open_is_asked_again_and_a_bad_row_costs_no_other(swarm)
 TOLD_BY_EVENTS = {
     "Team": "name goal parent ancestor status done stalled summary phase topology budget_usd cost_usd settings "
     "last_seq tallies created_at summary_at finish_status concluded_at logged_outcome check_command check_tries tree "
-    "issue_url issue_title",
+    "outcome_name issue_url issue_title",
     "Member": "team name role icon color is_lead parent prompt model plan_required cost_usd created_at status "
     "status_at waiting_for detail detail_kind last_words cut_short cut_short_detail",
     "Task": "team number title description priority status owner metadata result created_at completed_at auto_assign "
@@ -180,6 +180,8 @@ TOLD_BY_EVENTS = {
 STAY_BEHIND = {
     "Team": "project rerun_of "
     "workspace setup branch permissions inherited_variables demo source source_id connected_to_observe "
+    "archived_at ended_at failed_at dismissed_at files_changed lines_added lines_removed merged_at merged_into "
+    "refresh_due_at "
     "progress_seq created_by paused_at reopened_at check_ended_at tree_at looked_at last_write",
     "Member": "driver source_id backend token_digest displayed seen_at blocked_by messaged_parent failures last_call "
     "repeats due_at lease_token leased_until was_asked_to_go_on fault fault_since reply_room",
@@ -194,6 +196,7 @@ STAY_BEHIND = {
     "Question": "fingerprint plan",
 }
 NOT_A_TEAMS_HISTORY = (
+    "Visit "
     "Access ApiToken Backend Backoff Checkout Cursor CustomRole Forge GitJob Grant Heartbeat ImportedBranch Project "
     "ImportedEntry McpServer NotificationTarget Publication Redelivery Server SideBranch SignInLink UploadedPlaybook"
 )
