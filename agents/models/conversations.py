@@ -89,6 +89,7 @@ class ModelCall(Row):
         constraints = [
             models.UniqueConstraint(fields=["member"], condition=Q(settled_at=None), name="one_model_call_at_a_time")
         ]
+        indexes = [models.Index(fields=["team", "cache_write_tokens"], name="model_calls_by_cache_write")]
 
     def __str__(self) -> str:
         return f"{self.model} for {self.member}"

@@ -20,6 +20,7 @@ class Event(models.Model):
     recipient = models.CharField(max_length=120, blank=True)
     variant = UntrustedText(blank=True, help_text="A merge event's `work`, or `granted` or `ended` for a grant's.")
     by = UntrustedText(blank=True, help_text="Who changed the grant.")
+    call = models.PositiveBigIntegerField(null=True, blank=True, help_text="The tool call that it makes or asks about.")
     text = UntrustedText(blank=True, help_text="The event in words, for the flow and for search.")
 
     class Meta:

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Length
 from django.utils import timezone
 
 from agents.core.reach import Reach
@@ -67,6 +68,8 @@ class ToolCall(Row):
             models.Index(fields=["team", "reach", "id", "started_at"], name="calls_by_reach"),
             models.Index(fields=["team"], condition=Q(status=CallStatus.UNKNOWN.value), name="unknown_calls"),
             models.Index(fields=["team"], condition=Q(gate_outcome="deny"), name="denied_calls"),
+            models.Index(fields=["team", "id"], condition=Q(exit_code__gt=0), name="failed_commands"),
+            models.Index("team", Length("result"), name="calls_by_result_size"),
         ]
 
     def __str__(self) -> str:

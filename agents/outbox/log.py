@@ -34,7 +34,9 @@ def record(team: Team, event_type: EventType, text: str, /, *, lane: str = "", a
         recipient=data.get("to", ""),
         text=clip(text, SEARCHED_CHARACTERS),
     )
-    if event_type == EventType.MERGED:
+    if event_type in (EventType.TOOL_CALLED, EventType.PERMISSION_REQUESTED):
+        event.call = data.get("request", data)["call"]
+    elif event_type == EventType.MERGED:
         event.variant = data["work"]
     elif event_type == EventType.GRANT_CHANGED:
         event.variant, event.by = "ended" if data["ended"] else "granted", data["by"]

@@ -174,7 +174,7 @@ TOLD_BY_EVENTS = {
     "PullRequest": "team forge repository number url title branch base commit status draft feedback problem changed_at",
     "ContextVariable": "team key value by updated_at",
     "Memory": "team number text tags by created_at",
-    "Event": "team seq type at data subject kind lane recipient variant by text",
+    "Event": "team seq type at data subject kind lane recipient variant by call text",
 }
 # These would let something run, belong to one server, or only serve work that is under way.
 STAY_BEHIND = {
