@@ -9,8 +9,8 @@ from agents.models.ledger import ToolCall
 from agents.models.mail import Delivery, Message
 from agents.models.members import CustomRole, Member
 from agents.models.memory import ContextVariable, Memory
-from agents.models.pictures import Picture
 from agents.models.people import Access, ApiToken, SignInLink, Visit
+from agents.models.pictures import Picture
 from agents.models.projects import Project
 from agents.models.pull_requests import Forge, Publication, PullRequest
 from agents.models.receipts import FileWrite, FrozenReceipt

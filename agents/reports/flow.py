@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import reduce
-from operator import or_
 
-from django.db.models import Count, F, Max, Min, Q, QuerySet
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet
 
+from agents.actions.mail import EVERYONE, GROUP
 from agents.core.events import Kind
+from agents.core.search import Phrase
 from agents.core.states import IN_TURN, UNFINISHED_CALL, CallStatus, DeliveryStatus
 from agents.models import Delivery, Event, Member, Team, ToolCall
 from agents.models.base import State
 from agents.queries.fates import FATE_COLUMNS, Fate, fate_of
 from agents.reports.history import states_at
+from agents.reports.search import holding
 
 WINDOW = 100
 MOST_COUNTED = 999
@@ -28,10 +29,10 @@ class Sieve:
 
     kind: str = ""
     member: str = ""
-    words: str = ""
+    phrase: Phrase = Phrase("")
 
     def __bool__(self) -> bool:
-        return bool(self.kind or self.member or self.words)
+        return bool(self.kind or self.member or self.phrase)
 
 
 @dataclass(frozen=True)
@@ -67,19 +68,21 @@ def window(team: Team, sieve: Sieve, end: int, near: int | None) -> Window:
 
 
 def _sources(team: Team, sieve: Sieve) -> list[QuerySet[Event]]:
-    """A member's events come from two indexes. An OR of the two would sort all of its history."""
+    """A member's events come from several indexes. An OR of them would sort all of its history."""
     events = team.events.filter(kind=sieve.kind) if sieve.kind else team.events.exclude(kind=Kind.BOOKKEEPING)
-    if sieve.words:
-        # An event keeps only the ends of a long message.
-        match = holding(sieve.words)
-        events = events.filter(match | Q(seq__in=team.messages.filter(match).values("seq")))
-    return [events.filter(lane=sieve.member), events.filter(recipient=sieve.member)] if sieve.member else [events]
+    if sieve.phrase:
+        events = events.filter(holding(sieve.phrase))
+    if not sieve.member:
+        return [events]
+    own = [events.filter(lane=sieve.member), events.filter(recipient=sieve.member)]
+    return [*own, *_heard_with_others(team, events, sieve.member)] if team.tallies.get(Kind.GROUP) else own
 
 
-def holding(words: str) -> Q:
-    """SQLite folds the case of ASCII letters only, so other words are looked for in their usual spellings."""
-    spellings = {words} if words.isascii() else {words, words.lower(), words.capitalize(), words.upper()}
-    return reduce(or_, (Q(text__icontains=spelling) for spelling in spellings))
+def _heard_with_others(team: Team, events: QuerySet[Event], name: str) -> list[QuerySet[Event]]:
+    """The broadcasts that the member got a copy of, and what was said in group chats since it joined."""
+    copies = Delivery.objects.filter(message__team=team, message__seq=OuterRef("seq"), member__name=name)
+    joined = team.events.filter(subject=f"member:{name}").values("seq")[:1]
+    return [events.filter(Exists(copies), recipient=EVERYONE), events.filter(recipient=GROUP, seq__gt=joined)]
 
 
 def _matches(sources: list[QuerySet[Event]], start: int, stop: int, limit: int) -> list[int]:
@@ -91,7 +94,7 @@ def _matches(sources: list[QuerySet[Event]], start: int, stop: int, limit: int) 
 
 
 def _tallied(team: Team, sieve: Sieve, end: int) -> int | None:
-    if sieve.member or sieve.words or end < team.last_seq:
+    if sieve.member or sieve.phrase or end < team.last_seq:
         return None
     return sum(team.tallies.get(kind, 0) for kind in ([sieve.kind] if sieve.kind else FLOW_KINDS))
 

@@ -1,5 +1,6 @@
 """A member's conversations as steps: what it read, what it replied and what its calls did."""
 
+import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -54,8 +55,7 @@ class Step:
 
     @property
     def prompt_tokens(self) -> int:
-        call = self.model_call
-        return call.input_tokens + call.cache_read_tokens + call.cache_write_tokens
+        return _prompt_tokens(self.model_call)
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,27 @@ class Transcript:
     steps: list[Step]
     earlier: int | None
     unanswered: list[Heard]
+
+
+@dataclass(frozen=True)
+class ContextUse:
+    """At `limit` tokens, the member starts a new conversation from a summary."""
+
+    tokens: int
+    limit: int
+
+    @property
+    def percent(self) -> int:
+        return round(100 * self.tokens / max(self.limit, 1))
+
+
+@dataclass(frozen=True)
+class Given:
+    """What a conversation began with, exactly as it was sent."""
+
+    system: str
+    tools: list[dict[str, Any]]
+    at: datetime
 
 
 def transcript_of(member: Member, *, before: int | None = None, limit: int = PAGE) -> Transcript:
@@ -101,6 +122,31 @@ def conversation_starts(member: Member) -> list[int]:
     earlier = member.model_calls.filter(started_at__lt=OuterRef("created_at")).order_by().values("member")
     steps = Subquery(earlier.annotate(count=Count("id")).values("count"))
     return sorted(set(member.conversations.annotate(first=Coalesce(steps, 0) + 1).values_list("first", flat=True)))
+
+
+def context_of(member: Member, until: datetime | None = None) -> ContextUse | None:
+    """How large its conversation is now, or was after its last reply by then. None if it had none."""
+    conversations = member.conversations.defer("system", "tools")
+    if not (conversation := (conversations.filter(created_at__lte=until) if until else conversations).last()):
+        return None
+    tokens = conversation.likely_tokens
+    if until:
+        paid = member.model_calls.filter(reply__conversation=conversation, settled_at__lte=until).last()
+        tokens = _prompt_tokens(paid) + paid.output_tokens if paid else 0
+    return ContextUse(tokens, member.team.root.settings.context_limit)
+
+
+def given_to(member: Member, step: int) -> Given | None:
+    """The prompt and tools of the conversation that the step belongs to. An import does not bring them."""
+    began = member.model_calls.values_list("started_at", flat=True)[step - 1 : step].first() if step else None
+    conversation = (member.conversations.filter(created_at__lte=began) if began else member.conversations).last()
+    if not conversation or not conversation.system:
+        return None
+    return Given(conversation.system, json.loads(conversation.tools), conversation.created_at)
+
+
+def _prompt_tokens(call: ModelCall) -> int:
+    return call.input_tokens + call.cache_read_tokens + call.cache_write_tokens
 
 
 def unread_mail(member: Member, limit: int) -> list[Heard]:

@@ -5,8 +5,10 @@ from django.http import HttpResponseBase
 from ninja import Query
 from pydantic import Field
 
+from agents.core.search import Phrase
 from agents.models.base import State
 from agents.reports.history import fold
+from agents.reports.search import holding
 from agents.transfer.event_log import event_lines
 from agents.transfer.export import markdown_report
 from dashboard import access
@@ -41,13 +43,13 @@ def list_events(
 ) -> State:
     """List a team's events, oldest first.
 
-    To follow a team, pass the last `seq` that you saw as `after`.
+    To follow a team, pass the last `seq` that you saw as `after`. `search` finds a phrase as the flow's search does.
     """
     rows = access.get_team(request.auth, team).events.filter(seq__gt=after)
     if type:
         rows = rows.filter(type=type)
-    if search:
-        rows = rows.filter(text__icontains=search)
+    if phrase := Phrase(search):
+        rows = rows.filter(holding(phrase))
     return paging.of(rows)
 
 

@@ -1,4 +1,7 @@
-"""One member's conversation, opened by `?member=NAME`. `?steps=NAME:N` holds it at step N and those just before."""
+"""One member's conversation, opened by `?member=NAME`. `?steps=NAME:N` holds it at step N and those just before.
+
+`?given=NAME` shows the system prompt and the tools in place of the steps.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,10 +15,20 @@ from agents.models import Checkout, Member, Message, ToolCall, preferences
 from agents.models.step_reads import current_task
 from agents.queries.members import find_member, model_of
 from agents.queries.standing import member_sentence
-from agents.reports.transcript import Heard, Step, conversation_starts, doings_of, transcript_of, unread_mail
+from agents.reports.transcript import (
+    Heard,
+    Step,
+    context_of,
+    conversation_starts,
+    doings_of,
+    given_to,
+    transcript_of,
+    unread_mail,
+)
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
 from dashboard.panels.tabs.calls import ShownCall
+from dashboard.render.arguments import pretty_json
 
 STEPS = 10
 # A step that holds more than this is whole in its plain text.
@@ -95,10 +108,13 @@ def _window(page: Page, member: Member, total: int) -> Context:
     if page.at is not None:
         total = member.model_calls.filter(started_at__lte=page.end_time).count()
     last = _last_shown(page, member, total)
+    about = {"context": context_of(member, None if page.at is None else page.end_time)}
+    if page.query.get("given") == member.name:
+        return about | _given(member, last)
     found, starts = transcript_of(member, before=last + 1, limit=STEPS), conversation_starts(member)
     follows = page.at is None and last == total
     link = partial(_link, page, member, total)
-    return {
+    return about | {
         "steps": _folded([_shown(step, page.person.name) for step in found.steps], link),
         **_paging(page, member, last, total),
         "starts": starts[1:],
@@ -106,6 +122,12 @@ def _window(page: Page, member: Member, total: int) -> Context:
         "unanswered": _clipped(found.unanswered) if follows else [],
         "unread": _clipped(unread_mail(member, SHOWN_MAIL)) if follows else [],
     }
+
+
+def _given(member: Member, step: int) -> Context:
+    given = given_to(member, step)
+    tools = [(tool, pretty_json(tool.get("input_schema", {}))) for tool in given.tools] if given else []
+    return {"shows_given": True, "given": given, "tools": tools}
 
 
 def _paging(page: Page, member: Member, last: int, total: int) -> Context:

@@ -19,6 +19,7 @@ from dashboard.render import marks
 from dashboard.render.arguments import argument_rows
 from dashboard.render.diff import diff_html
 from dashboard.render.markdown import markdown
+from dashboard.render.matches import marked
 from dashboard.render.text import spelled_out, visible
 
 register = template.Library()
@@ -31,6 +32,7 @@ register.filter(marks.tool_icon)
 register.filter(marks.state_icon)
 register.filter(argument_rows)
 register.filter("said_to", Permit.words)
+register.filter(marked)
 register.filter(counted)
 register.filter(headline)
 register.filter("visible", lambda value: visible(str(value)))

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from agents.core.errors import Refusal
+from agents.core.search import each_word
 from agents.models import Event, Team
 from agents.reports.receipt import merged_changes
 from agents.repository.changes import latest_merge, recent_changes, with_diffs, worktree_of
@@ -78,7 +79,7 @@ def _wanted(page: Page, file: ChangedFile) -> bool:
     return (
         (not member or member in file.members)
         and (not task or any(label.number == task for label in file.tasks))
-        and all(word in file.path.casefold() for word in words.casefold().split())
+        and all(word.is_in(file.path) for word in each_word(words))
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q
 
+from agents.core.search import Phrase, each_word
 from agents.core.states import Priority, TaskStatus
 from agents.core.text import clip
 from agents.models import Member
@@ -57,7 +58,7 @@ def progress(page: Page) -> str:
 def tasks(page: Page) -> Context:
     board = board_of(page.team, page.at)
     only = page.query.get("only", "") if page.query.get("only") in _FILTERS else ""
-    words = page.query.get("q", "").casefold().split()
+    words = each_word(page.query.get("q", ""))
     found = [task for task in board.values() if _FILTERS[only][1](task) and _matches(task, words)]
     counts = {key: sum(bool(test(task)) for task in board.values()) for key, (_, test) in _FILTERS.items()}
     view = _graph(found) if page.query.get("view") == "graph" else {"columns": _columns(page, found, only)}
@@ -72,9 +73,9 @@ def tasks(page: Page) -> Context:
     }
 
 
-def _matches(task: BoardTask, words: list[str]) -> bool:
-    text = f"#{task.number} {task.title} {task.owner or ''}".casefold()
-    return all(word in text for word in words)
+def _matches(task: BoardTask, words: tuple[Phrase, ...]) -> bool:
+    text = f"#{task.number} {task.title} {task.owner or ''}"
+    return all(word.is_in(text) for word in words)
 
 
 def _columns(page: Page, found: list[BoardTask], only: str) -> list[Column]:

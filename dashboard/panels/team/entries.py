@@ -9,16 +9,20 @@ from typing import Literal
 from agents.core.checks import RunStatus
 from agents.core.events import EventType, Kind
 from agents.core.outcomes import outcome_in
+from agents.core.search import Phrase
 from agents.core.states import MemberStatus, MessageType, RequestStatus, RunEnding
 from agents.core.text import headline
 from agents.models import Event
 from agents.queries.fates import Fate, FateKind
 from agents.queries.reach import missed_by_message, missed_in_words
 from agents.reports import flow
+from agents.reports.search import excerpts
 from dashboard.panels.page import Page
 from dashboard.render.marks import tool_icon
 
 MOST_IN_A_ROW = 6
+# Characters of an entry that the narrowest lane has room for. A match beyond them gets a line of its own.
+SURELY_SHOWN = 16
 
 Shape = Literal["card", "band", "ask", "tool", "marker", "rule"]
 
@@ -89,6 +93,7 @@ class Entry:
     other: str = ""
     note: str = ""
     missed: str = ""
+    found: str = ""
     to: int | None = None
     link: str = ""
     is_open: bool = False
@@ -114,15 +119,16 @@ class Entry:
 class Drawing:
     """Turns a window's events into entries, with what had become of each by the position that the page shows."""
 
-    def __init__(self, page: Page, events: Sequence[Event], lanes: Sequence[str]) -> None:
-        self.page, self.events = page, events
+    def __init__(self, page: Page, events: Sequence[Event], lanes: Sequence[str], phrase: Phrase) -> None:
+        self.page, self.events, self.phrase = page, events, phrase
+        self.found = excerpts(events, phrase) if phrase else {}
         self.lanes = {name: number for number, name in enumerate(lanes, 1)}
         self.members = {member["name"]: member for member in page.roster}
         by = page.end_time if page.at else None
         asked = [event for event in events if event.kind == Kind.REQUEST]
-        self.asked_calls = {call for event in asked if (call := call_of(event))}
+        self.asked_calls = {event.call for event in asked if event.call}
         self.settled = flow.last_settled(page.team, [event.subject for event in asked], page.end)
-        self.fates = flow.call_fates([call for event in events if (call := call_of(event))])
+        self.fates = flow.call_fates([event.call for event in events if event.call])
         self.by = by
         self.readers = flow.readers([event.data["id"] for event in events if event.kind == Kind.GROUP], by)
         letters = [event.data["id"] for event in events if event.type == EventType.MESSAGE]
@@ -161,10 +167,12 @@ class Drawing:
             self._as_message(entry, event)
         elif event.kind == Kind.REQUEST and self.settled.get(event.subject, 0) < event.seq:
             self._as_pending(entry, event)
-        elif call := call_of(event):
-            self._as_call(entry, event, call)
+        elif event.call:
+            self._as_call(entry, event, event.call)
         else:
             entry.icon, entry.tone = _marker_looks(event)
+        if self.phrase and not self.phrase.is_in(entry.short_text[:SURELY_SHOWN]):
+            entry.found = self.found[event.seq]
         return entry
 
     def _final_fate(self, call: int) -> Fate | None:
@@ -220,14 +228,6 @@ def brief(words: str) -> str:
 
 def party(name: str) -> str:
     return _PARTIES.get(name, name)
-
-
-def call_of(event: Event) -> int | None:
-    """The call that a tool event or a request is about."""
-    if event.type not in (EventType.TOOL_CALLED, EventType.PERMISSION_REQUESTED):
-        return None
-    call: int = event.data.get("request", event.data)["call"]
-    return call
 
 
 def _marker_looks(event: Event) -> tuple[str, str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from agents.core.errors import InvalidArgument
 from agents.core.events import EventType, Kind
+from agents.core.search import Phrase
 from agents.core.states import MemberStatus, TeamStatus
 from agents.core.text import headline
 from agents.reports.flow import FLOW_KINDS, MOST_COUNTED, Sieve, Window, window
@@ -47,7 +48,8 @@ def flow(page: Page) -> Context:
     shown = window(page.team, sieve, page.end, anchor)
     lanes = _lanes(page, shown, sieve)
     is_wide, speakers = len(lanes) > LANES_IN_VIEW, () if shown.has_later or sieve else _speakers(page, lanes)
-    rows = Drawing(page, shown.events, [lane.name if lane else "human" for lane in lanes]).rows()
+    rows = Drawing(page, shown.events, [lane.name if lane else "human" for lane in lanes], sieve.phrase).rows()
+    looks = {"is_wide": is_wide, "is_replay": bool(page.at), "phrases": (sieve.phrase,) if sieve.phrase else ()}
     return {
         "sieve": sieve,
         "pills": _pills(page, sieve),
@@ -57,7 +59,7 @@ def flow(page: Page) -> Context:
         "lanes": lanes,
         "lane_heads": fragment("team/lane_heads.html", lanes=lanes, pending=0 if page.at else page.sentence.pending),
         "is_wide": is_wide,
-        "rows": [fragment("team/flow_row.html", row=row, is_wide=is_wide, is_replay=bool(page.at)) for row in rows],
+        "rows": [fragment("team/flow_row.html", row=row, **looks) for row in rows],
         "now": fragment("team/flow_now.html", speakers=speakers) if speakers else "",
         "anchor": anchor,
         "fresh": _fresh(page, shown),
@@ -77,7 +79,7 @@ def _sieve(page: Page) -> Sieve:
         raise InvalidArgument(f"q: a search can have at most {LONGEST_SEARCH} characters.")
     if lane:
         lane = next((member.name for member in page.members if member.name.lower() == lane.lower()), lane)
-    return Sieve(kind, lane, words)
+    return Sieve(kind, lane, Phrase(words))
 
 
 def _anchor(page: Page) -> int | None:

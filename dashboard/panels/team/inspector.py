@@ -4,13 +4,14 @@ import json
 from typing import Any
 
 from agents.core.events import EventType, Kind
+from agents.core.search import Phrase
 from agents.core.text import clip
 from agents.models import Delivery, Event, ToolCall
 from agents.queries.fates import fate_of
 from agents.reports.flow import readers
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
-from dashboard.panels.team.entries import call_of, party
+from dashboard.panels.team.entries import party
 from dashboard.panels.team.side import opened
 
 MOST_UNFOLDED = 4
@@ -37,6 +38,7 @@ def inspector(page: Page) -> Context | None:
     return {
         "event": event,
         "close": close,
+        "phrases": [Phrase(page.query["q"])] if "q" in page.query else [],
         "sender": members.get(event.lane, event.lane),
         "recipient": members.get(event.recipient),
         "speaker": members.get(event.lane) or members.get(event.recipient),
@@ -49,7 +51,7 @@ def _particulars(event: Event) -> Context:
         return _message(event)
     card = next(({key: event.data[key]["id"]} for key in ("request", "question") if key in event.data), {})
     common = {"id": event.seq, "card": card, "task": event.data.get("task")}
-    if call := ToolCall.objects.filter(pk=call_of(event) or 0).first():
+    if call := ToolCall.objects.filter(pk=event.call or 0).first():
         return {**common, "title": "Tool call", "call": call, "fate": fate_of(call), "data": _as_text(call.arguments)}
     return {**common, "title": _in_words(event.type.removeprefix("swarm/")), "data": _as_text(event.data)}
 
