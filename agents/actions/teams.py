@@ -2,6 +2,7 @@
 
 import secrets
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from django.db import IntegrityError
@@ -12,7 +13,7 @@ from agents.actions.authority import require_alive, require_lead, require_manage
 from agents.actions.controls import shut_down, terminate
 from agents.actions.members import add_founders, require_spawnable, send_first_mail
 from agents.actions.playbooks import run_playbook
-from agents.actions.projects import file_team
+from agents.actions.projects import file_team, require_read
 from agents.actions.validation import (
     checked_workspace,
     require_secret_files_inside,
@@ -28,14 +29,14 @@ from agents.core.teams import MAX_NESTING, MemberSpec, TeamSpec
 from agents.core.text import storable
 from agents.core.tools.team import TeamCreate
 from agents.forges.addresses import issue_in
-from agents.forges.forge import Issue
 from agents.models import Member, Team, preferences
-from agents.outbox import after_commit, broadcast, founding, locked, publish
+from agents.outbox import after_commit, broadcast, founding, locked, publish, warn
 from agents.queries.folders import data_dir, git_lock_path, worktree_in, worktrees_dir
 from agents.queries.issues import issue_for_agents, issue_named_by
 from agents.queries.members import find_role
 from agents.queries.people import Actor, Person
 from agents.queries.playbooks import find_playbook
+from agents.queries.projects import find_project
 from agents.queries.secrets import secrets_of_new_team
 from agents.workspace.checks import snapshots
 from agents.workspace.git import deliveries, worktrees
@@ -43,31 +44,82 @@ from agents.workspace.git.lock import git_lock
 from agents.workspace.git.worktree import Worktree
 
 
-def create_team(person: Person, spec: TeamSpec, *, demo: bool = False) -> Team:
+@dataclass(frozen=True)
+class GivenIssue:
+    """An issue as a team is given it."""
+
+    url: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """What a team that is run again takes from the earlier one, beyond its spec."""
+
+    first_id: int
+    issue: GivenIssue | None
+    inherited_variables: list[str]
+    base_is_snapshot: bool
+    warning: str
+
+
+def create_team(person: Person, spec: TeamSpec, *, demo: bool = False, precedent: Precedent | None = None) -> Team:
     """The worktree is made first, outside the transaction, and is taken back if the team is refused."""
-    if not person.may_create_teams:
-        raise Forbidden("You may not create teams. An administrator can give you that right.")
-    workspace = Path(spec.workspace) if demo else checked_workspace(spec.workspace)
-    defaults = preferences().team_defaults
-    inherited = [] if "variables" in spec.settings.model_fields_set else list(defaults.variables)
-    spec = spec.model_copy(update={"settings": defaults.overlaid(spec.settings)})
+    require_creator(person)
+    inherited = [] if "variables" in spec.settings.model_fields_set else list(preferences().team_defaults.variables)
+    workspace, spec = _layered(person, spec, demo=demo)
     require_valid_rules(spec.permissions)
     require_valid_settings(spec.settings)
     require_secret_files_inside(str(workspace), spec.settings.secret_files)
     _require_free(spec.name)
     founders = _founders(spec, workspace)
-    if (issue := issue_named_by(person, spec.goal)) and spec.issue_digest not in (None, issue.digest):
-        raise Conflict("this issue is not as you last saw it. Read it, and start again.", field="goal")
-    worktree = make_worktree(spec, workspace)
+    issue = precedent.issue if precedent else _issue_as_shown(person, spec)
+    worktree = make_worktree(spec, workspace, base_is_snapshot=bool(precedent and precedent.base_is_snapshot))
     try:
         start = _starting_point(spec, workspace, worktree)
-        return _found(person, spec, workspace, founders, worktree, start, issue, demo=demo, inherited=inherited)
+        new = _unsaved(person, spec, workspace, worktree, issue)
+        new.demo, new.inherited_variables = demo, precedent.inherited_variables if precedent else inherited
+        new.rerun_of = precedent.first_id if precedent else None
+        with founding(new) as team:
+            _begin(person, team, spec, founders, worktree, start, issue)
+            if precedent and precedent.warning:
+                warn(team, precedent.warning)
+            return team
     except Exception as error:
         if worktree:
             worktrees.discard(worktree)
         if isinstance(error, IntegrityError):
             _require_free(spec.name)
         raise
+
+
+def require_creator(person: Person) -> None:
+    if not person.may_create_teams:
+        raise Forbidden("You may not create teams. An administrator can give you that right.")
+
+
+def _layered(person: Person, spec: TeamSpec, *, demo: bool) -> tuple[Path, TeamSpec]:
+    """Gives the folder, and the request laid over the server's defaults. A project counts only if it is named."""
+    defaults = preferences().team_defaults
+    if spec.project is None:
+        workspace = Path(spec.workspace) if demo else checked_workspace(spec.workspace)
+        return workspace, spec.model_copy(update={"settings": defaults.overlaid(spec.settings)})
+    project = find_project(person, spec.project)
+    workspace = checked_workspace(spec.workspace or project.workspace)
+    if str(workspace) != project.workspace:
+        raise InvalidArgument(f"{workspace} is not the project's folder, {project.workspace}.", field="workspace")
+    require_read(person, project, spec.project_revision)
+    has_worktree = defaults.overlaid(spec.settings).isolation == "worktree" and _is_in_repository(workspace)
+    return workspace, project.settings.under(spec, defaults, has_worktree=has_worktree)
+
+
+def _issue_as_shown(person: Person, spec: TeamSpec) -> GivenIssue | None:
+    if (issue := issue_named_by(person, spec.goal)) is None:
+        return None
+    if spec.issue_digest not in (None, issue.digest):
+        raise Conflict("this issue is not as you last saw it. Read it, and start again.", field="goal")
+    return GivenIssue(issue.url, issue.title, issue_for_agents(issue))
 
 
 def suggest_name(words: str) -> str:
@@ -92,8 +144,8 @@ def _founders(spec: TeamSpec, workspace: Path) -> list[MemberSpec]:
             raise InvalidArgument(
                 f"there is no {spec.preset!r}. The presets are: {', '.join(PRESETS)}.", field="preset"
             )
-        roles = PRESETS[spec.preset]
-        return [MemberSpec(name=name, role=role, prompt=PRESET_PROMPTS.get(name, "")) for name, role in roles.items()]
+        roles, prompts = PRESETS[spec.preset], PRESET_PROMPTS.get(spec.preset, {})
+        return [MemberSpec(name=name, role=role, prompt=prompts.get(name, "")) for name, role in roles.items()]
     if spec.playbook and not spec.goal.strip():
         raise InvalidArgument("a playbook needs one, as its task.", field="goal")
     mode = find_playbook(str(workspace), spec.playbook).orchestrator_mode if spec.playbook else None
@@ -111,7 +163,7 @@ def _with_lead(members: list[MemberSpec], role: str) -> list[MemberSpec]:
     return [lead, *members[1:]]
 
 
-def make_worktree(spec: TeamSpec, workspace: Path) -> Worktree | None:
+def make_worktree(spec: TeamSpec, workspace: Path, *, base_is_snapshot: bool = False) -> Worktree | None:
     if spec.settings.isolation == "none" or not _is_in_repository(workspace):
         if spec.base or spec.setup.strip():
             field = "base" if spec.base else "setup"
@@ -126,6 +178,7 @@ def make_worktree(spec: TeamSpec, workspace: Path) -> Worktree | None:
             worktrees_dir() / f"{spec.name}-{secrets.token_hex(3)}",
             f"swarm/{spec.name}",
             base=spec.base,
+            base_is_snapshot=base_is_snapshot,
             include_uncommitted=includes_uncommitted,
             secrets=secrets_of_new_team(workspace, spec.settings) if includes_uncommitted else (),
         )
@@ -155,19 +208,10 @@ def _starting_point(spec: TeamSpec, workspace: Path, worktree: Worktree | None) 
     return commit, original.repository.tree(commit)
 
 
-def _found(
-    person: Person,
-    spec: TeamSpec,
-    workspace: Path,
-    founders: list[MemberSpec],
-    worktree: Worktree | None,
-    start: tuple[str, str] | None,
-    issue: Issue | None,
-    *,
-    demo: bool,
-    inherited: list[str],
+def _unsaved(
+    person: Person, spec: TeamSpec, workspace: Path, worktree: Worktree | None, issue: GivenIssue | None
 ) -> Team:
-    new = Team(
+    return Team(
         **spec.model_dump(include={"name", "phase", "topology", "budget_usd"}),
         goal=f"Resolve the issue {issue.url}" if issue else spec.goal,
         issue_url=issue.url if issue else "",
@@ -178,29 +222,36 @@ def _found(
         branch=worktree.branch if worktree else "",
         permissions=spec.permissions,
         settings=spec.settings,
-        inherited_variables=inherited,
         created_by=person.user,
-        demo=demo,
     )
-    with founding(new) as team:
-        team.accesses.create(user=person.user, right=Right.OWNER)
-        file_team(person, team)
-        if worktree:
-            team.checkouts.create(wanted_branch=worktree.branch, worktree=worktree, ready=True)
-        publish(team, EventType.CREATED, f"Created by {person.name}", by=person.name)
-        members = add_founders(team, founders)
-        if start:
-            checks.begin(team, start[0])
-            checks.note_tree(team, start[1])
-        if spec.playbook:
-            task = f"{team.goal}\n\n{issue_for_agents(issue)}" if issue else team.goal
-            run_playbook(person, team, spec.playbook, task)
-        elif team.goal.strip():
-            if issue:  # A stranger wrote it, so it is no part of the person's mail.
-                mail.notify(members[0], issue_for_agents(issue), wakes=False)
-            mail.post_as(person, team, members[0], team.goal)
-        send_first_mail(person, members, founders)
-        return team
+
+
+def _begin(
+    person: Person,
+    team: Team,
+    spec: TeamSpec,
+    founders: list[MemberSpec],
+    worktree: Worktree | None,
+    start: tuple[str, str] | None,
+    issue: GivenIssue | None,
+) -> None:
+    """Gives a team that has just been saved its owner, its members and its goal."""
+    team.accesses.create(user=person.user, right=Right.OWNER)
+    file_team(person, team)
+    if worktree:
+        team.checkouts.create(wanted_branch=worktree.branch, worktree=worktree, ready=True)
+    publish(team, EventType.CREATED, f"Created by {person.name}", by=person.name)
+    members = add_founders(team, founders)
+    if start:
+        checks.begin(team, start[0])
+        checks.note_tree(team, start[1])
+    if spec.playbook:
+        run_playbook(person, team, spec.playbook, f"{team.goal}\n\n{issue.text}" if issue else team.goal)
+    elif team.goal.strip():
+        if issue:  # A stranger wrote it, so it is no part of the person's mail.
+            mail.notify(members[0], issue.text, wakes=False)
+        mail.post_as(person, team, members[0], team.goal)
+    send_first_mail(person, members, founders)
 
 
 def create_sub_team(actor: Actor, parent: Team, spec: TeamCreate) -> Team:

@@ -73,6 +73,8 @@ SENIORITY_NEEDED = {"senior": 6, "mid": 4}
 
 _SMALL = {"lead": LEAD_ROLE, "coder-1": _SENIOR, "coder-2": _SENIOR, "reviewer": "reviewer"}
 
+ONE_ENGINEER = "one-engineer"
+
 # Members' names and roles. The first is the lead.
 PRESETS = {
     "small": _SMALL,
@@ -87,10 +89,18 @@ PRESETS = {
         "coder": _SENIOR,
     },
     "review-squad": {"lead": LEAD_ROLE, "security": "reviewer", "performance": "reviewer", "tests": "reviewer"},
+    ONE_ENGINEER: {"lead": _SENIOR},
 }
 
+# What a preset adds to its members' prompts, by their names.
 PRESET_PROMPTS = {
-    "security": "Review for security: untrusted input, access checks, injection and exposed secrets.",
-    "performance": "Review for performance: repeated work, queries in loops and growth with the size of the data.",
-    "tests": "Review the tests: behaviour left uncovered, weak assertions and sources of flakiness.",
+    ONE_ENGINEER: {
+        "lead": "You are this team's only engineer, so read, edit and test by yourself, with no tasks on the board. "
+        "Delegate only if the work is too large for one context, and splits into parts that share no files."
+    },
+    "review-squad": {
+        "security": "Review for security: untrusted input, access checks, injection and exposed secrets.",
+        "performance": "Review for performance: repeated work, queries in loops and growth with the size of the data.",
+        "tests": "Review the tests: behaviour left uncovered, weak assertions and sources of flakiness.",
+    },
 }

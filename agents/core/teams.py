@@ -1,9 +1,10 @@
 """What a person says when creating or changing a team."""
 
 from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic_core import PydanticKnownError
 
 from agents.core.phases import Phase
 from agents.core.roles import DEFAULT_ROLE, Tier
@@ -20,6 +21,7 @@ ModelId = Annotated[str, Field(pattern=r"^[!-~]+$", max_length=200)]
 Budget = Annotated[Decimal, Field(ge=0, le=1_000_000, decimal_places=8)]
 RuleList = Annotated[list[Annotated[str, Field(max_length=2_000)]], Field(max_length=2_000)]
 Command = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=4_000)]
+Revision = Annotated[int, Field(ge=0, le=2**31 - 1)]
 _VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=200)]
 _VariableValue = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=MAX_VARIABLE)]
 Variables = Annotated[dict[_VariableName, _VariableValue], Field(max_length=200)]
@@ -86,7 +88,13 @@ class MemberSpec(Schema):
 
 class TeamSpec(Schema):
     name: TeamName
-    workspace: Annotated[ExactWords, Field(max_length=4096)]
+    project: Number | None = Field(None, description="A project's id. Its settings fill in what is left out here.")
+    project_revision: Revision | None = Field(
+        None, description="The one that you read. It is required if neither you nor an administrator chose them."
+    )
+    workspace: Annotated[ExactWords, Field(max_length=4096)] = Field(
+        "", validate_default=True, description="It is required, unless you give `project`."
+    )
     goal: Text = Field("", description="An issue's address, with nothing else, brings in that issue.")
     issue_digest: Line | None = Field(None, description="From `GET /issue`. If the issue has changed since, 409.")
     members: list[MemberSpec] = Field([], max_length=MAX_MEMBERS)
@@ -105,6 +113,13 @@ class TeamSpec(Schema):
     include_uncommitted: bool | None = Field(None, description="By default, only if the playbook needs it.")
     setup: Text = Field("", description="A command that prepares each new worktree, in place of copied packages.")
     check: Command = Field("", description="A command, such as `make test`, with which Swarmweb verifies the work.")
+
+    @field_validator("workspace", mode="wrap")
+    @classmethod
+    def _has_a_folder(cls, given: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        if given == "" and info.data.get("project") is None:
+            raise PydanticKnownError("missing")
+        return given if given == "" else validate(given)
 
 
 class TeamChanges(Schema):

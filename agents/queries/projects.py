@@ -29,3 +29,14 @@ def find_project(person: Person, project_id: int) -> Project:
 def owns(person: Person, project: Project) -> bool:
     """Owning needs the right to create teams too, because a project's commands run on the host."""
     return person.is_admin or (person.may_create_teams and project.owners.filter(pk=person.user.pk).exists())
+
+
+def project_in(workspace: str) -> Project | None:
+    """Finds a folder's project, for someone who may create teams."""
+    return Project.objects.filter(workspace=workspace).first()
+
+
+def is_vouched_for(person: Person, project: Project) -> bool:
+    """Whether the person may be given the project's settings unread: they, or an administrator, chose all of them."""
+    author = project.changed_by
+    return not project.revision or (author is not None and (author == person.user or author.is_superuser))

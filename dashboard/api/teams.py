@@ -62,6 +62,7 @@ class TeamOut(Output):
     goal: str
     summary: str = Field(description="The lead's latest report, or a playbook's results.")
     workspace: str
+    project: int | None = Field(description="The id of its root team's project.")
     branch: str = Field(description="Empty if it works in place.")
     parent: str | None
     demo: bool
@@ -89,6 +90,7 @@ def teams_out(chosen: Sequence[Team]) -> list[State]:
         | {"sentence": str(standings[team.pk]), "pending": standings[team.pk].pending}
         | outcome_fields(standings[team.pk].outcome)
         | {"check": check.state() if (check := standings[team.pk].check) else None}
+        | {"project": rows[team.root_team_id].project_id}
         | {"finish_status": team.finish_status or None}
         | {"members": [member_out(member) for member in team.members.all()]}
         for team in (rows[one.pk] for one in chosen if one.pk in rows)
@@ -99,7 +101,7 @@ def team_out(team: Team) -> State:
     return teams_out([team])[0]
 
 
-def _new_team_out(request: Request, team: Team) -> State:
+def new_team_out(request: Request, team: Team) -> State:
     issued = tokens.for_founders(request.auth, team)
     return team_out(team) | {"tokens": issued}
 
@@ -107,7 +109,7 @@ def _new_team_out(request: Request, team: Team) -> State:
 @router.post("/teams", response={201: NewTeam}, openapi_extra=_WITH_AN_EXAMPLE)
 def create_team(request: Request, body: TeamSpec) -> State:
     """Create a team. Its goal goes to the lead, which is the first member."""
-    return _new_team_out(request, teams.create_team(request.auth, body))
+    return new_team_out(request, teams.create_team(request.auth, body))
 
 
 @router.post("/demo", response={201: TeamOut})
@@ -183,7 +185,7 @@ def set_topology(request: Request, team: str, body: SetTopology) -> State:
 @router.post("/teams/{team}/sub-teams", response={201: NewTeam})
 def create_sub_team(request: Request, team: str, body: TeamCreate) -> State:
     """Create a sub-team, whose lead reports to this team's."""
-    return _new_team_out(request, teams.create_sub_team(request.auth, access.get_team(request.auth, team), body))
+    return new_team_out(request, teams.create_sub_team(request.auth, access.get_team(request.auth, team), body))
 
 
 @router.get("/teams/{team}/sub-teams", response=Page[TeamOut])

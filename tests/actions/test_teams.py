@@ -15,7 +15,7 @@ JUNIOR = {"name": "helper", "role": "junior-engineer"}
 def test_a_preset_makes_its_members_under_the_first(swarm, preset):
     lead, *others = swarm.team(members=[], preset=preset, goal="").members.all()
     assert [one.role for one in [lead, *others]] == list(PRESETS[preset].values())
-    assert lead.is_lead and {one.parent for one in others} == {lead}
+    assert lead.is_lead and [one.parent for one in others] == [lead] * len(others)
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,7 @@ def busy(swarm, api, workspace):
     ids = {
         "memory": api.ok("POST", "/teams/shop/memory", {"text": "A note"})["id"],
         "tasks": 1,
+        "projects": team.project_id,
         "joins": api.ok("POST", "/teams/shop/parallel-tasks", {"tasks": [{"message": "Look"}]})["id"],
         "grants": api.ok("POST", "/teams/shop/away", {"rules": ["Bash(ls)"]})["id"],
         "messages": team.messages.first().pk,

@@ -31,6 +31,13 @@ class RepositoryGone(Unavailable):
     """The person's repository is no longer where it was."""
 
 
+class Start(BaseModel, frozen=True):
+    """The commit at which a worktree began. A snapshot is one that holds the person's uncommitted work."""
+
+    commit: str
+    is_snapshot: bool
+
+
 class Worktree(BaseModel, frozen=True):
     checkout: Path
     repository_dir: Path  # The git folder that the checkout shares with any others of its repository.
@@ -39,6 +46,7 @@ class Worktree(BaseModel, frozen=True):
     base: str  # The person's side of things. What differs from this commit is the team's work.
     subfolder: str
     snapshot: str | None = None  # The commit that holds the person's uncommitted work.
+    first_start: Start | None = None  # Kept if its branch was deleted, and it had to begin at another commit.
     former_bases: tuple[str, ...] = ()  # Those that updates have replaced, oldest first.
     update: str | None = None  # The commit that brought `base` in, unless the branch began there.
     already_had: tuple[str, str] | None = None  # A commit of the person's, and one of ours that added nothing to it.
@@ -49,6 +57,11 @@ class Worktree(BaseModel, frozen=True):
     @property
     def folder(self) -> Path:
         return self.path / self.subfolder
+
+    @property
+    def start(self) -> Start:
+        commit = (*self.former_bases, self.base)[0]
+        return self.first_start or Start(commit=commit, is_snapshot=commit == self.snapshot)
 
     @property
     def ref(self) -> str:

@@ -56,6 +56,7 @@ def create(
     branch: str,
     *,
     base: str | None = None,
+    base_is_snapshot: bool = False,
     include_uncommitted: bool = False,
     secrets: tuple[str, ...] = (),
 ) -> Worktree:
@@ -75,7 +76,7 @@ def create(
         branch=branches.free_name(checkout, branch),
         base=snapshot or start,
         subfolder=_subfolder(checkout, workspace, snapshot or start),
-        snapshot=snapshot,
+        snapshot=start if base_is_snapshot else snapshot,
     )
     try:
         _start_branch(worktree, worktree.base)
@@ -268,7 +269,7 @@ def _starting_commit(checkout: Git, base: str | None) -> str:
 
 def _starting_again(worktree: Worktree, start: str) -> Worktree:
     history = {"snapshot": None, "former_bases": (), "update": None, "already_had": None}
-    return worktree.model_copy(update={"base": start, **history})
+    return worktree.model_copy(update={"base": start, "first_start": worktree.start, **history})
 
 
 def _on_branch_of(worktree: Worktree, described: Worktree) -> Worktree:

@@ -1,0 +1,18 @@
+"""What a person may change when running a team's goal again."""
+
+from pydantic import Field
+
+from agents.core.schema import ExactLine, Line, Schema, TeamName
+from agents.core.teams import MAX_MEMBERS, Budget, MemberSpec, ModelId, TeamSettings
+
+
+class RerunSpec(Schema):
+    """Whatever is left out stays as in the first team, in `settings` too."""
+
+    name: TeamName | None = Field(None, description="By default, the first team's name with a number.")
+    model: ModelId | None = Field(None, description="One model for every member and tier.")
+    preset: Line | None = Field(None, description="Members to start with, in place of the first team's.")
+    members: list[MemberSpec] = Field([], max_length=MAX_MEMBERS)
+    budget_usd: Budget | None = None
+    base: ExactLine | None = Field(None, description="A branch or commit in place of the first team's starting commit.")
+    settings: TeamSettings = TeamSettings()
