@@ -121,6 +121,8 @@ def shut_down(team: Team, actor: Actor) -> None:
                 checkpoint_if_due(one)
         elif isinstance(actor, Person):
             _cancel_everything(one, actor)
+    if isinstance(actor, Person) and not team.parent_id:  # Whoever stops a team has dealt with its failures.
+        team.change(dismissed_at=timezone.now())
 
 
 def _has_work(team: Team) -> bool:

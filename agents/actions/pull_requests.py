@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from agents.actions import mail
 from agents.actions.authority import require_alive
+from agents.actions.endings import ask_for_refresh
 from agents.actions.lifecycle import revive
 from agents.actions.questions import close_question, raise_question
 from agents.core.events import EventType
@@ -62,6 +63,7 @@ def note_reviews(row: PullRequest, reviews: Reviews, secrets: Secrets) -> None:
 def announce(row: PullRequest, change: str, text: str, **data: Any) -> None:
     """Logs the pull request's new state. `change` is `opened`, `updated`, `merged`, `closed`, `reopened` or `news`."""
     row.change(changed_at=timezone.now())
+    ask_for_refresh(row.team)
     lane = "human" if "by" in data else ""
     record(row.team, EventType.PULL_REQUEST, text, lane=lane, change=change, pull_request=row.state(), **data)
 

@@ -4,6 +4,8 @@ import time
 from datetime import datetime
 from pathlib import Path
 
+from django.db.models import QuerySet
+
 from agents.models import Member, Team
 from agents.models.step_reads import checkout_of
 from agents.queries.checks import unfinished_runs
@@ -31,7 +33,7 @@ def tidy(busy_since: datetime) -> None:
             member = members.filter(pk=int(own.name)).first() if own.name.isdecimal() else None
             if member is None or not _keeps_its_tmp(member, is_over):
                 scratch.clear(own)
-    wanted = _caches_of_teams()
+    wanted = _caches_in_use()
     for folder in _inside(scratch.caches_dir(data_dir())):
         if folder.name not in wanted or _is_stale(folder) or scratch.size(folder) > scratch.MAX_CACHES:
             scratch.clear(folder)
@@ -46,13 +48,24 @@ def clear_temporary_folders(root_team_id: int) -> None:
 def clear_after_deleting(root_team_id: int) -> None:
     """A workspace's caches and snapshots go with its last team."""
     _clear_team(scratch.teams_dir(data_dir()) / str(root_team_id))
-    wanted = _caches_of_teams()
-    for folder in _inside(scratch.caches_dir(data_dir())):
-        if folder.name not in wanted:
-            scratch.clear(folder)
+    _clear_unused_caches()
+    wanted = _folder_names(Team.objects.all())
     for store in _inside(snapshots.stores_dir(data_dir())):
         if store.name not in wanted:
             delete_folder(store)
+
+
+def clear_archived(root: Team) -> None:
+    """A workspace's caches go once all its teams are archived. Its snapshots stay, since they are the check's start."""
+    _clear_team(scratch.teams_dir(data_dir()) / str(root.pk))
+    _clear_unused_caches()
+
+
+def _clear_unused_caches() -> None:
+    wanted = _caches_in_use()
+    for folder in _inside(scratch.caches_dir(data_dir())):
+        if folder.name not in wanted:
+            scratch.clear(folder)
 
 
 def _clear_team(folder: Path) -> None:
@@ -68,8 +81,12 @@ def _keeps_its_tmp(member: Member, is_over: bool) -> bool:
     return not is_over
 
 
-def _caches_of_teams() -> set[str]:
-    workspaces = Team.objects.exclude(workspace="").order_by().values_list("workspace", flat=True).distinct()
+def _caches_in_use() -> set[str]:
+    return _folder_names(Team.objects.filter(parent=None, archived_at=None))
+
+
+def _folder_names(teams: QuerySet[Team]) -> set[str]:
+    workspaces = teams.exclude(workspace="").order_by().values_list("workspace", flat=True).distinct()
     return {scratch.name_for(Path(workspace)) for workspace in workspaces}
 
 

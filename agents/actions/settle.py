@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.actions import check_follow_up, git_jobs
+from agents.actions import check_follow_up, endings, filing, git_jobs
 from agents.actions.assignment import hand_out_tasks
 from agents.actions.chats import advance_chat
 from agents.actions.joins import advance_joins
@@ -30,7 +30,10 @@ from agents.queries.outcomes import team_outcome
 
 
 def settle(team: Team, **_: Any) -> None:
+    if team.archived_at:
+        filing.unarchive_if_busy(team)
     if not team.kind.runs_here or team.kind.awaits_folder:
+        endings.ask_for_refresh(team)
         return  # A session hands out its own work, and an import stays as its source left it.
     if team.check_command:
         check_follow_up.advance_checks(team)
@@ -99,7 +102,7 @@ def _log_outcome(team: Team) -> None:
 
 
 def _announce(team: Team, outcome: Outcome | None, event_type: EventType, **data: Any) -> None:
-    team.change(logged_outcome=outcome)
+    endings.store_outcome(team, outcome)
     publish(team, event_type, str(outcome or "At work"), **outcome_fields(outcome), **data)
 
 

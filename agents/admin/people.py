@@ -11,7 +11,7 @@ from agents.actions import accounts
 from agents.admin.operations import Operation
 from agents.admin.site import site
 from agents.admin.table import Table, brief
-from agents.models import Access, ApiToken, SignInLink
+from agents.models import Access, ApiToken, SignInLink, Visit
 from agents.queries.grants import note_on_grants_left_by
 from agents.queries.people import Person
 
@@ -78,6 +78,15 @@ class SignInLinks(Table):
     list_display = ["id", "user", "invitation", "expires_at", "used_at"]
     list_select_related = ["user"]
     list_filter = ["invitation", ("used_at", admin.EmptyFieldListFilter)]
+    search_fields = ["user__username"]
+
+
+@admin.register(Visit, site=site)
+class Visits(Table):
+    section = "People"
+    list_display = ["user", "seen_at", "since"]
+    list_select_related = ["user"]
+    list_filter = ["seen_at"]
     search_fields = ["user__username"]
 
 

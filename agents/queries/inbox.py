@@ -1,14 +1,31 @@
 """All that waits for a person, grouped, and ranked by what it holds up."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from agents.core.states import OPEN_TASK, QuestionStatus, RequestStatus, TaskStatus, Wait
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from agents.core.model_faults import HANDLING, Remedy
+from agents.core.states import (
+    IN_TURN,
+    OPEN_TASK,
+    MemberStatus,
+    QuestionStatus,
+    RequestStatus,
+    TaskStatus,
+    TeamStatus,
+    Wait,
+)
 from agents.core.text import digest
 from agents.models import Member, Message, PermissionRequest, Question, Task, Team, ToolCall
 from agents.queries.card_kinds import CARD_KINDS
+
+Teams = Sequence[Team] | QuerySet[Team]
+
+_ROOT = Coalesce("team__ancestor", "team")
 
 
 @dataclass
@@ -33,7 +50,60 @@ class Card:
         return self.first.created_at
 
 
-def cards_for(teams: Sequence[Team], *, apart: PermissionRequest | None = None) -> list[Card]:
+@dataclass(frozen=True)
+class Needs:
+    """By root team: how many requests, questions and unknown outcomes wait, and when its latest failure came."""
+
+    cards: Counter[int]
+    failures: dict[int, datetime]
+
+    @property
+    def teams(self) -> list[int]:
+        return list(self.cards.keys() | self.failures.keys())
+
+    @property
+    def count(self) -> int:
+        """A team's failures count as one, since they are dealt with together."""
+        return self.cards.total() + len(self.failures)
+
+    def count_in(self, root_id: int) -> int:
+        return self.cards[root_id] + (root_id in self.failures)
+
+
+def needs_in(teams: QuerySet[Team]) -> Needs:
+    """Counts all that needs a person in these teams. It loads no team, so it is cheap enough for every page."""
+    cards: Counter[int] = Counter()
+    waiting = (
+        PermissionRequest.objects.filter(status=RequestStatus.PENDING),
+        Question.objects.filter(status=QuestionStatus.PENDING),
+        Message.objects.filter(is_open=True, unknown_call__isnull=False),
+    )
+    for rows in waiting:
+        for root_id, count in rows.filter(team__in=teams).order_by().values_list(_ROOT).annotate(Count("id")):
+            cards[root_id] += count
+    return Needs(cards, _failures_in(teams))
+
+
+def _failures_in(teams: QuerySet[Team]) -> dict[int, datetime]:
+    """A failure is an outcome that needs a person, a failed member, or one that only a person can get going again."""
+    shown = teams.filter(parent=None, archived_at=None).exclude(workspace="").order_by()
+    ended = shown.filter(Q(dismissed_at=None) | Q(dismissed_at__lt=F("failed_at")), failed_at__isnull=False)
+    failures = {pk: at for pk, at in ended.values_list("pk", "failed_at") if at}
+    held = Q(status__in=IN_TURN, fault__in=[fault for fault, how in HANDLING.items() if how.remedy == Remedy.SETTING])
+    members = Member.objects.filter(Q(status=MemberStatus.ERROR) | held, team__in=teams)
+    members = members.exclude(team__status=TeamStatus.TERMINATED).exclude(team__workspace="")
+    members = members.filter(team__archived_at=None, team__ancestor__archived_at=None).order_by()
+    dismissed = Coalesce("team__ancestor__dismissed_at", "team__dismissed_at")
+    for root_id, status, status_at, held_at, dismissed_at in members.values_list(
+        _ROOT, "status", "status_at", "fault_since", dismissed
+    ):
+        at = status_at if status == MemberStatus.ERROR else held_at or status_at
+        if not dismissed_at or dismissed_at < at:
+            failures[root_id] = max(at, failures.get(root_id, at))
+    return failures
+
+
+def cards_for(teams: Teams, *, apart: PermissionRequest | None = None) -> list[Card]:
     """The biggest hold-up first, then the oldest. Requests equal to `apart` get a card each.
 
     The number of queries is fixed.
@@ -65,7 +135,7 @@ def likeness(request: PermissionRequest) -> str:
     return digest([request.team_id, *effect, request.sandboxed])
 
 
-def unknown_outcomes(teams: Sequence[Team]) -> list[ToolCall]:
+def unknown_outcomes(teams: Teams) -> list[ToolCall]:
     """Commands that a crash cut short, and that no person has marked as checked."""
     notices = Message.objects.filter(team__in=teams, is_open=True)
     return list(ToolCall.objects.filter(pk__in=notices.values("unknown_call")).select_related("team", "member"))

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from agents.actions import checks, ledger, lifecycle, mail
+from agents.actions.endings import ask_for_refresh
 from agents.actions.guards import note_progress
 from agents.actions.status import set_status
 from agents.core.errors import Refusal, Unavailable
@@ -86,6 +87,7 @@ def settle_everyone(job: GitJob) -> None:
     """A join, or a team's being done, may have been waiting for this job."""
     if job.team.check_command:
         _forget_tree(job)
+    ask_for_refresh(job.team)
     for team in job.team.family():
         unsettle(team)
 

@@ -11,6 +11,7 @@ from agents.publishing.jobs import run_publications
 from agents.publishing.polling import poll
 from agents.repository import checks
 from agents.repository.jobs import run_jobs
+from agents.repository.refreshing import refresh
 from agents.worker import runner
 
 logger = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ JOBS: dict[str, Callable[[int], None]] = {
     "announce": announcing.serve,
     "publish": run_publications,
     "poll": poll,
+    "refresh": refresh,
 }
 
 

@@ -36,6 +36,8 @@ logger = logging.getLogger(__name__)
 REST_BEFORE_REMOVAL = timedelta(hours=1)
 # A younger folder may belong to a team that is still being created.
 ORPHAN_SECONDS = 600
+# After an upgrade every team is due, and their git must not crowd out the agents.
+REFRESHED_AT_ONCE = 8
 
 
 def sweep(only: Team | None = None, start: Callable[[str, int], None] = nudge) -> None:
@@ -59,6 +61,9 @@ def sweep(only: Team | None = None, start: Callable[[str, int], None] = nudge) -
         start("publish", team_id)
     for pull_request_id in PullRequest.objects.filter(teams, due_at__lte=now).values_list("pk", flat=True):
         start("poll", pull_request_id)
+    outdated = Team.objects.none() if only else Team.objects.filter(parent=None, refresh_due_at__isnull=False)
+    for team_id in outdated.order_by("-refresh_due_at").values_list("pk", flat=True)[:REFRESHED_AT_ONCE]:
+        start("refresh", team_id)
     for target_id in due_targets():
         start("announce", target_id)
     may_be_over = Q(expires_at__lte=now) | Q(spend_limit__isnull=False)

@@ -64,6 +64,7 @@ def fill(swarm, workspace):
         models.CustomRole.objects.create(name=name, purpose=MARKUP, prompt="Work.")
         models.Backend.objects.create(name=name, command="false", purpose=MARKUP, variables={"KEY": "s3cret"})
         models.McpServer.objects.create(name=name, config={"command": "false", "env": {"KEY": "s3cret"}})
+        models.Visit.objects.get_or_create(user=person.user, defaults={"seen_at": timezone.now()})
         models.Heartbeat.objects.get_or_create(service="worker")
         models.ImportedBranch.objects.create(team=team, record=BranchRecord(name=MARKUP))
         models.Picture.objects.create(team=team, digest="0" * 64, width=1, height=1, size=6, data=b"s3cret")

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from agents.actions import accounts, model_faults
+from agents.actions.visits import note_visit
 from agents.drivers.claude_code.hook_settings import ENDPOINT
 from agents.models import CustomRole, McpServer, NotificationTarget
 from agents.notifications import announcing
@@ -35,6 +36,7 @@ def fill_every_table(folder):
         _leave_work_waiting(swarm, api, folder / "till")
         _set_up_the_server(swarm, api)
         _bring_in_outsiders(api)
+        note_visit(swarm.person)
     assert model.rejections == []
     empty = [table.__name__ for table in apps.get_app_config("agents").get_models() if not table.objects.exists()]
     assert not empty, f"Give these tables a row: {empty}"

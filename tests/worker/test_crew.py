@@ -18,6 +18,7 @@ def busy(monkeypatch):
 
     for job, work in {"advance": advance, "git": begun.append, "announce": begun.append}.items():
         monkeypatch.setitem(crew.JOBS, job, work)
+    monkeypatch.setitem(crew.JOBS, "refresh", lambda team_id: None)
     hands = crew.Crew(1)
     hands.start("advance", 0)
     eventually(lambda: begun)
