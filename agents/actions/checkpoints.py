@@ -1,10 +1,13 @@
 """Checkpoints are bookmarks in the log. Recovery never depends on one."""
 
+from datetime import datetime
+
 from agents.actions.authority import require_lead
 from agents.core.events import EventType
 from agents.core.states import Right
 from agents.core.text import counted
 from agents.models import Event, Member, Team
+from agents.models.base import timestamp
 from agents.outbox import locked, record
 from agents.queries.memory import context_entries, latest_checkpoint
 from agents.queries.people import Actor
@@ -51,12 +54,13 @@ def save_checkpoint(team: Team, reason: str) -> Event:
     )
 
 
-def log_resume(team: Team) -> None:
+def log_resume(team: Team, down_since: datetime | None = None) -> None:
     with locked(team) as team:
         latest = latest_checkpoint(team)
         members = [{"name": member.name, "outcome": _outcome(member)} for member in team.members.all() if member.live]
         text = f"Resumed {counted(len(members), 'member')} after a restart"
-        record(team, EventType.RESUMED, text, checkpoint=latest and latest.seq, members=members)
+        facts = {"checkpoint": latest and latest.seq, "members": members, "down_since": timestamp(down_since)}
+        record(team, EventType.RESUMED, text, lane="", about="", **facts)
 
 
 def _outcome(member: Member) -> str:

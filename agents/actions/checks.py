@@ -107,7 +107,8 @@ def reuse(run: CheckRun, result: CheckRun) -> None:
 
 def start(run: CheckRun) -> None:
     run.change(status=RunStatus.RUNNING, started_at=timezone.now(), output="")
-    record(run.team, EventType.CHECK_STARTED, f"{run} started", commit=run.commit)
+    facts: State = {"commit": run.commit, "command": run.command, "reason": run.reason, "by": run.by}
+    record(run.team, EventType.CHECK_STARTED, f"{run} started", **facts)
 
 
 def put_back(run: CheckRun) -> None:

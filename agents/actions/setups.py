@@ -20,11 +20,13 @@ from agents.core.states import (
     TeamStatus,
     Wait,
 )
-from agents.core.text import clip, counted, storable
+from agents.core.text import clip, counted, headline, storable
+from agents.core.timeline import Milestone
 from agents.models import Checkout, Member, Question, Team
 from agents.models.step_reads import checkout_of
 from agents.outbox import publish
 from agents.queries.folders import team_checkout
+from agents.queries.secrets import secrets_of
 
 MOST_NAMED = 100
 
@@ -73,7 +75,7 @@ def begin_preparing(member: Member, checkout: Checkout, doing: str) -> None:
     if member.waiting_for == Wait.FOLDER:
         set_status(member, MemberStatus.ACTIVE)
     if doing:
-        _show(member, doing)
+        _show(member, doing, _shown_command(member) if checkout.setup == Progress.RUNNING else "")
 
 
 def end_preparing(member: Member, checkout: Checkout) -> None:
@@ -123,7 +125,13 @@ def _cards(team: Team) -> QuerySet[Question]:
     return Question.objects.filter(team__in=team.family(), kind=QuestionKind.SETUP)
 
 
-def _show(member: Member, doing: str) -> None:
+def _shown_command(member: Member) -> str:
+    return headline(secrets_of(member.team).hidden_in(member.team.root.setup), 200)
+
+
+def _show(member: Member, doing: str, command: str = "") -> None:
     if member.detail != doing:
         member.change(detail=doing, detail_kind=DetailKind.PREPARING if doing else "")
-        publish(member, EventType.MEMBER_UPDATED, doing.removesuffix(".") or "Done with its folder", lane=member.name)
+        milestone = Milestone.SETUP_BEGAN if doing else Milestone.SETUP_ENDED
+        words = f"{doing.removesuffix('.')}: {command}" if command else doing.removesuffix(".") or "Set-up ended"
+        publish(member, EventType.MEMBER_UPDATED, words, lane=member.name, milestone=milestone)

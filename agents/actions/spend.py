@@ -13,6 +13,7 @@ from agents.core.model_faults import MODEL_WAITS
 from agents.core.prices import MIN_OUTPUT_TOKENS, RATES, Price, Reported, Usage
 from agents.core.states import IN_TURN, QuestionKind, QuestionStatus, Wait
 from agents.models import Member, ModelCall, Question, Team, preferences
+from agents.models.base import timestamp
 from agents.models.step_reads import current_task
 from agents.outbox import record, writing
 
@@ -132,6 +133,7 @@ def _charge(call: ModelCall, reported: Reported, **ending: object) -> None:
         estimated=call.estimated,
         price_guessed=call.price_guessed,
         correction=correction,
+        started_at=timestamp(call.started_at),
         cost_usd=float(added),
         team_cost_usd=float(call.team.cost_usd),
     )

@@ -5,8 +5,9 @@ from datetime import datetime
 from django.utils import timezone
 
 from agents.core.events import EventType
-from agents.core.model_faults import MODEL_WAITS
+from agents.core.model_faults import HANDLING, MODEL_WAITS
 from agents.core.states import LIVE, MemberStatus, Wait
+from agents.core.timeline import Milestone
 from agents.models import Member
 from agents.outbox import nudge, publish
 
@@ -32,13 +33,21 @@ def set_status(
     due_at = now if status == MemberStatus.ACTIVE else until
     if not member.capabilities.has_conversation:
         due_at = member.due_at if status in LIVE else None
+    was_in_turn, was_held = member.in_turn, member.waiting_for in MODEL_WAITS
     member.change(status=status, status_at=now, waiting_for=waiting_for, detail=detail, detail_kind=kind, due_at=due_at)
     if status == MemberStatus.IDLE:
-        publish(member, EventType.IDLE, "Went idle", lane=member.name)
+        publish(member, EventType.IDLE, "Went idle", lane=member.name, ends_turn=was_in_turn)
+    elif waiting_for in MODEL_WAITS:
+        cause = HANDLING[member.fault].cause if member.fault else ""
+        words = f"Backs off: {cause or 'its model cannot be called'}. {detail}".strip()
+        publish(member, EventType.MEMBER_UPDATED, words, lane=member.name, milestone=Milestone.BACKOFF_BEGAN)
+    elif was_held and status == MemberStatus.ACTIVE:
+        publish(member, EventType.MEMBER_UPDATED, "Back-off ended", lane=member.name, milestone=Milestone.BACKOFF_ENDED)
     elif status in LIVE:
         publish(member, EventType.MEMBER_UPDATED, status.capitalize(), lane=member.name)
     else:
-        publish(member, EventType.EXITED, ": ".join(filter(None, [status.capitalize(), detail])), lane=member.name)
+        words = ": ".join(filter(None, [status.capitalize(), detail]))
+        publish(member, EventType.EXITED, words, lane=member.name, ends_turn=was_in_turn)
     if status == MemberStatus.ACTIVE and member.capabilities.has_conversation:
         call_runner(member)
     elif member.capabilities.is_supervised and member.in_turn and not due_at:

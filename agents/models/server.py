@@ -137,11 +137,15 @@ class Redelivery(models.Model):
 
 
 class Heartbeat(models.Model):
-    """When a service of a scaled-out installation was last known to be there. All workers share one row."""
+    """When a service of a scaled-out installation was last known to be there. All workers share one row.
+
+    `work` is kept in either shape, by `worker/uptime.py`.
+    """
 
     class Service(models.TextChoices):
         WORKER = "worker"
         REDIS = "redis"
+        WORK = "work"
 
     service = models.CharField(max_length=10, choices=Service, unique=True)
     at = models.DateTimeField(default=timezone.now)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents.core.events import ROUTINE, EventType, kind_of
+from agents.core.events import ROUTINE, EventType, Kind, kind_of
 from agents.core.text import clip
 from agents.models import Event, Member, PermissionRequest, Question, Task, Team
 from agents.outbox.transactions import current_action, fresh
@@ -18,7 +18,7 @@ def record(team: Team, event_type: EventType, text: str, /, *, lane: str = "", a
     `text` is the event in words. `lane` is where the flow draws it, and `about` is its subject.
     """
     action, team = current_action(), fresh(team)
-    kind = kind_of(event_type, data.get("route"))
+    kind = Kind.MARKER if "milestone" in data else kind_of(event_type, data.get("route"))
     tallies = dict(team.tallies)
     for key in (kind, event_type):
         tallies[key] = tallies.get(key, 0) + 1

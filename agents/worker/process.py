@@ -7,19 +7,19 @@ from contextlib import suppress
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError, InterfaceError
 from django.utils import timezone
 
-from agents.actions import checkpoints, model_faults
-from agents.core.drivers import MIRRORED_SOURCES
-from agents.core.states import TeamStatus
+from agents.actions import model_faults
 from agents.core.waits import waiting
 from agents.drivers.claude_code.held_calls import withdraw_all
 from agents.leases import checks as check_leases
 from agents.leases.lease import watcher
-from agents.models import CheckRun, Heartbeat, Member, Team
+from agents.models import CheckRun, Heartbeat, Member
 from agents.outbox import broadcast, writing
 from agents.queries.folders import disk_is_full
 from agents.queries.services import check_redis
+from agents.worker import uptime
 from agents.worker.crew import Crew
 from agents.worker.sweep import sweep, tidy_worktrees
 
@@ -41,7 +41,7 @@ def start(threads: int, *, alone: bool) -> None:
         with writing():
             Member.objects.filter(leased_until__isnull=False).update(leased_until=None)
             CheckRun.objects.filter(leased_until__isnull=False).update(leased_until=None)
-        log_restart()
+        log_restart(alone=True)
     model_faults.resume_after_key_change()
     for chore, seconds in ((_sweep, SWEEP_SECONDS), (_tell_of_the_disk, SWEEP_SECONDS), (tidy_worktrees, TIDY_SECONDS)):
         _keep_doing(chore, seconds)
@@ -59,12 +59,9 @@ def watch_redis() -> None:
     _keep_beating(_report_redis)
 
 
-def log_restart() -> None:
+def log_restart(*, alone: bool = False) -> None:
     withdraw_all()
-    for team in (
-        Team.objects.exclude(status=TeamStatus.TERMINATED).exclude(source__in=MIRRORED_SOURCES).exclude(workspace="")
-    ):
-        checkpoints.log_resume(team)
+    uptime.log_restart(alone=alone)
 
 
 def stop() -> None:
@@ -73,10 +70,14 @@ def stop() -> None:
         _crew.stop()
     watcher.close(STOP_SECONDS)
     check_leases.close(STOP_SECONDS)
+    with suppress(DatabaseError, InterfaceError):
+        uptime.note_stop()
 
 
 def _sweep() -> None:
     """What it finds goes to this process's crew and not through the broker, so it needs no broker and floods none."""
+    with suppress(DatabaseError):  # On a full disk, say. The sweep matters more.
+        uptime.look_now_and_then()
     sweep(start=start_job)
 
 

@@ -100,7 +100,10 @@ def forget_all() -> None:
 def _reader_for(team: Team) -> _Reader:
     key = team.pk, team.created_at  # A restored database may give the id to another team.
     with _lock:
-        reader = _readers[key] = _readers.pop(key, None) or _Reader(team)
-        while len(_readers) > MOST_TEAMS or (len(_readers) > 1 and sum(r.size for r in _readers.values()) > MOST_EVENTS):
+        reader = _readers[key] = _readers.get(key) or _Reader(team)
+        _readers.move_to_end(key)
+        while len(_readers) > MOST_TEAMS or (
+            len(_readers) > 1 and sum(r.size for r in _readers.values()) > MOST_EVENTS
+        ):
             _readers.popitem(last=False)
         return reader

@@ -173,7 +173,9 @@ class Fold:
     def _admit(self, event: Logged, state: dict[str, Any]) -> Life:
         scene, name = self._scenes[event.team_id], state["name"]
         shown = name if event.team_id == self.team_id else f"{name}@{scene.name}"
-        track = Track(Who(shown, name, scene.name, state["role"], state["color"]), self.now if self.lives else self.origin)
+        track = Track(
+            Who(shown, name, scene.name, state["role"], state["color"]), self.now if self.lives else self.origin
+        )
         takes_steps = DRIVERS[state.get("driver", Driver.MODEL)].has_conversation
         life = Life(track, scene, self._life(event, state["parent"] or ""), takes_steps)
         if not self.lives:
@@ -206,7 +208,7 @@ class Fold:
         state, milestone = event.data["member"], event.data.get("milestone")
         is_same_state = (state["status"], state["status_at"]) == (life.status, life.status_at)
         if milestone == Milestone.SETUP_BEGAN or (is_same_state and state["detail"] and not life.has_detail):
-            return Doing(SpanKind.SETUP, "", event.seq)
+            return Doing(SpanKind.SETUP, _label(event), event.seq)
         return life.setup if is_same_state and state["detail"] else None
 
     def model_answered(self, event: Logged) -> Life | None:
@@ -257,14 +259,18 @@ class Fold:
             life.cut(self.now)
         if is_pending:
             life.cards[event.subject] = Doing(
-                SpanKind.PERSON, _label(event), event.seq, card.get("call"), card=f"{event.subject.split(':')[0]}:{card['id']}"
+                SpanKind.PERSON,
+                _label(event),
+                event.seq,
+                card.get("call"),
+                card=f"{event.subject.split(':')[0]}:{card['id']}",
             )
         else:
             del life.cards[event.subject]
             self._cause = life
 
     def deed(self, event: Logged) -> Life | None:
-        """A message, or a change to the board. A join writes in the name of its parent, which does nothing meanwhile."""
+        """A message, or a change to the board. A join writes in the name of its parent, which only waits."""
         life = self._life(event, event.lane)
         if event.lane == "human" or (life is None and "@" in event.lane):
             self._cause = None

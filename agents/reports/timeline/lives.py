@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from agents.core.model_faults import MODEL_WAITS
 from agents.core.states import IN_TURN, MemberStatus, Wait
 from agents.core.timeline import SpanKind
 from agents.reports.timeline.tracks import Doing, Leg, Track
 
 _WAITS: dict[str, tuple[SpanKind, str]] = {
+    **dict.fromkeys(MODEL_WAITS, (SpanKind.BACKOFF, "")),
     Wait.APPROVAL: (SpanKind.PERSON, "An approval"),
     Wait.ANSWER: (SpanKind.PERSON, "An answer"),
     Wait.TOP_UP: (SpanKind.PERSON, "More budget"),

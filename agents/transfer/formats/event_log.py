@@ -57,7 +57,7 @@ _REMARKS = frozenset(
         *("by", "changes", "summary", "cost_usd", "old", "new", "mode", "checkpoint", "members", "message", "user"),
         *("right", "name", "playbook", "stage", "results", "tasks", "commit", "branch", "workspace", "entries"),
         *("status", "tree", "target"),
-        *("work", "ending"),
+        *("work", "ending", "ends_turn", "milestone", "down_since", "command", "reason", "by_import"),
     }
 )
 # What an export lacks if it is from an older version, or has lost its last line.

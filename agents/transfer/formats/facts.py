@@ -254,6 +254,7 @@ class UsageFact(Fact):
     estimated: bool = False
     price_guessed: bool = False
     correction: bool = False
+    started_at: Moment | None = None
     cost_usd: Annotated[Decimal, Field(ge=0, le=1_000)]
     model_call: Name | None = None
     task: Name | None = None

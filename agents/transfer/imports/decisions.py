@@ -9,6 +9,7 @@ from agents.core.prices import MAX_TOKENS
 from agents.core.states import UNFINISHED_CALL, CallStatus, QuestionStatus, RequestStatus
 from agents.core.tools.reported import command_in
 from agents.models import ModelCall, PermissionRequest, Question, Task, Team, ToolCall
+from agents.models.base import timestamp
 from agents.outbox import publish, record
 from agents.permissions.gate import Verdict
 from agents.transfer.formats import facts, older
@@ -132,7 +133,7 @@ def write_usage(register: Register, team: Team, entry: Entry, fact: facts.UsageF
             cost_usd=cost,
             outcome="end_turn",
             completed=True,
-            started_at=entry.at,
+            started_at=min(fact.started_at or entry.at, entry.at),
             settled_at=entry.at,
             **tokens,
             **marks,
@@ -143,7 +144,8 @@ def write_usage(register: Register, team: Team, entry: Entry, fact: facts.UsageF
     while payer:
         payer.change(cost_usd=payer.cost_usd + cost)
         payer = payer.parent
-    data = fact.model_dump(exclude={"task", "model_call", "cost_usd"})
+    data = fact.model_dump(exclude={"task", "model_call", "cost_usd", "started_at"})
+    data |= {"started_at": timestamp(fact.started_at)} if fact.started_at else {}
     record(
         team, entry.type, entry.text, lane=member.name, **data, cost_usd=float(cost), team_cost_usd=float(team.cost_usd)
     )

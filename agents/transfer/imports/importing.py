@@ -200,6 +200,7 @@ class _Import:
             fact = facts.MemberFact(name="lead", role=LEAD_ROLE, is_lead=True)
             lead = roster.add_member(register, team, fact, timezone.now())
             publish(lead, EventType.SPAWNED, f"Spawned as {lead.role}", lane=lead.name)
+        told = len(current_action().events)
         for request in requests:
             request.change(status=RequestStatus.CANCELLED, decided_at=timezone.now())
             publish(request, EventType.PERMISSION_RESOLVED, f"Cancelled by the import: {request}", lane="human")
@@ -212,6 +213,8 @@ class _Import:
                 status=MemberStatus.ACTIVE, status_at=timezone.now(), waiting_for="", detail="", detail_kind=""
             )
             publish(member, EventType.MEMBER_UPDATED, "Active", lane=member.name)
+        for event in current_action().events[told:]:  # The timeline leaves out the time since the export.
+            event.data["by_import"] = True
         if (live := min(members.count(), MAX_MEMBERS)) > root.settings.max_members:
             root.change(settings=root.settings.overlaid(TeamSettings(max_members=live)))
         if self.history.branch:

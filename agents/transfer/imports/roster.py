@@ -111,7 +111,11 @@ def write_member(register: Register, team: Team, entry: Entry, fact: MemberFact)
         event_type = EventType.MEMBER_UPDATED if known and entry.type == EventType.SPAWNED else entry.type
         ending = ": ".join(filter(None, [member.status.capitalize(), member.detail]))
         words = entry.text or (f"Spawned as {member.role}" if event_type == EventType.SPAWNED else ending)
-        publish(member, event_type, words, lane=member.name)
+        publish(member, event_type, words, lane=member.name, **_for_the_timeline(entry))
+
+
+def _for_the_timeline(entry: Entry) -> dict[str, Any]:
+    return {name: entry.remarks[name] for name in ("ends_turn", "milestone", "by_import") if name in entry.remarks}
 
 
 def _unfinished_turn(member: Member, fact: MemberFact) -> dict[str, str]:
