@@ -12,6 +12,7 @@ from agents.core.drivers import drivers_that
 from agents.core.errors import Conflict, Refusal
 from agents.core.states import IN_TURN, LIVE, GitWork, Progress
 from agents.core.text import clip, counted
+from agents.core.tools.intent import parse_team_call
 from agents.core.tools.team import TaskUpdate
 from agents.models import Checkout, GitJob, Member
 from agents.outbox import locked, warn
@@ -53,7 +54,7 @@ def merge_back(job: GitJob) -> None:
     try:
         with locked(job) as merged:
             if (call := merged.call) and not call.finished:
-                ledger.answer(call, apply_update(call.member, TaskUpdate.parse(call.input)))
+                ledger.answer(call, apply_update(call.member, parse_team_call(TaskUpdate, call.input)))
             done(merged, recorded.commit)
     except Refusal as refusal:  # the work is merged, but the task can no longer be completed
         with locked(job) as merged:

@@ -46,6 +46,9 @@ def screen(member: Member, blocks: list[Json]) -> list[Screened]:
     for item in screened:
         try:
             tool = catalog.find(member, item.block["name"])
+            item.block = item.block | {
+                "input": tool.as_meant(item.block["input"])
+            }  # The reply itself stays as it came.
             if isinstance(tool, GatedTool):  # Any other is checked when its turn comes.
                 _judge(member, tool, item, earlier, is_first=item is screened[0])
                 earlier.append(tool.parse(item.block["input"]))

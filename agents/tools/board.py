@@ -9,7 +9,7 @@ from agents.queries.tasks import LISTED, find_task, task_details
 from agents.tools.tool import tool
 
 
-@tool(TaskCreate)
+@tool(TaskCreate, may_end_turn=True)
 def task_create(member: Member, arguments: TaskCreate, call: ToolCall) -> State:
     return {"id": tasks.create_task(member, member.team, arguments, drafted_in=call.reply).number}
 
@@ -19,7 +19,7 @@ def task_get(member: Member, arguments: TaskGet, call: ToolCall) -> State:
     return task_details(find_task(member.team, arguments.task_id))
 
 
-@tool(TaskUpdate)
+@tool(TaskUpdate, may_end_turn=True)
 def task_update(member: Member, arguments: TaskUpdate, call: ToolCall) -> State | None:
     """Work in a worktree of one's own is merged first, so that the tasks that this one frees can build on it."""
     task = find_task(member.team, arguments.task_id)

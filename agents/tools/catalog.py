@@ -12,7 +12,7 @@ from agents.llm.messages import Json
 from agents.models import Member
 from agents.queries.mcp import NO_TOOLS, Toolbox, toolbox_of
 from agents.tools import board, checking, mcp, memory, messaging, shell, spawning, steering, workspace
-from agents.tools.tool import TeamTool, Tool
+from agents.tools.tool import Requirement, TeamTool, Tool
 from agents.tools.workspace import WorkspaceTool
 
 
@@ -47,7 +47,7 @@ def _register(tool: Tool) -> None:
 def find(member: Member, name: str) -> Tool:
     if isinstance(tool := facts_of(name), Tool):
         return tool
-    names = ", ".join(offered(edits=member.definition.edits, is_lead=member.is_lead))
+    names = ", ".join(one["name"] for one in tools_for(member).definitions)
     raise NotFound(f"There is no tool named {name!r}. Yours are: {names}.")
 
 
@@ -57,16 +57,27 @@ def team_tool(name: str) -> TeamTool[Any] | None:
 
 def tools_for(member: Member) -> Offer:
     """A conversation's tools cannot change, so phase and authority are checked at each call and not here."""
-    return _offer(member.definition.edits, member.is_lead, toolbox_of(member.team))
+    role, root = member.definition, member.team.root
+    has: dict[Requirement, bool] = {
+        "spawning": member.is_lead or bool(role.may_spawn),
+        "managing": member.is_lead or (bool(role.may_spawn) and not role.edits),
+        "check": bool(root.check_command),
+        "people": root.settings.human_input_mode != "NEVER",
+    }
+    lacks = frozenset(requirement for requirement, is_met in has.items() if not is_met)
+    return _offer(role.edits, member.is_lead, toolbox_of(member.team), lacks)
 
 
 def offered(*, edits: bool, is_lead: bool) -> list[str]:
-    """The names of our own tools that such a member has."""
-    return [definition["name"] for definition in _offer(edits, is_lead, NO_TOOLS).definitions]
+    """The names of our own tools that such a member can have."""
+    return [definition["name"] for definition in _offer(edits, is_lead, NO_TOOLS, frozenset()).definitions]
 
 
 @lru_cache(maxsize=256)
-def _offer(edits: bool, is_lead: bool, toolbox: Toolbox) -> Offer:
+def _offer(edits: bool, is_lead: bool, toolbox: Toolbox, lacks: frozenset[Requirement]) -> Offer:
+    """The digest leaves `lacks` out, so that a change of a team's settings costs no member its conversation."""
     tools = [tool for tool in REGISTRY.values() if isinstance(tool, Tool)]
-    definitions = [one for tool in tools for one in tool.definitions(edits=edits, is_lead=is_lead, toolbox=toolbox)]
-    return Offer(definitions, digest(definitions), json.dumps(definitions, separators=(",", ":")))
+    every = [one for tool in tools for one in tool.definitions(edits=edits, is_lead=is_lead, toolbox=toolbox)]
+    useless = {tool.name for tool in tools if isinstance(tool, TeamTool) and tool.requires in lacks}
+    definitions = [one for one in every if one["name"] not in useless]
+    return Offer(definitions, digest(every), json.dumps(definitions, separators=(",", ":")))

@@ -6,6 +6,6 @@ from agents.models import Member, ToolCall
 from agents.tools.tool import tool
 
 
-@tool(NoArguments)
+@tool(NoArguments, requires="check")
 def run_check(member: Member, arguments: NoArguments, call: ToolCall) -> None:
     checks.run_for(member, call)

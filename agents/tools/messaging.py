@@ -12,7 +12,7 @@ from agents.queries.reach import not_reached
 from agents.tools.tool import tool
 
 
-@tool(SendMessage)
+@tool(SendMessage, may_end_turn=True)
 def send_message(member: Member, arguments: SendMessage, call: ToolCall) -> State | None:
     receipt = _receipt(_send(member, arguments))
     if arguments.type != "shutdown_approved":
@@ -56,12 +56,12 @@ def _receipt(message: Message) -> State:
     return receipt | {"request_id": message.request_id} if message.request_id else receipt
 
 
-@tool(SendTo, lead_only=True)
+@tool(SendTo, lead_only=True, may_end_turn=True)
 def swarm_send_to(member: Member, arguments: SendTo, call: ToolCall) -> State:
     message = messages.relay(member, member.team, arguments)
     return _receipt(message) | {"from": message.sender}
 
 
-@tool(AskUser)
+@tool(AskUser, requires="people")
 def swarm_ask_user(member: Member, arguments: AskUser, call: ToolCall) -> None:
     questions.ask_user(member, arguments, call)

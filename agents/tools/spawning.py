@@ -14,23 +14,23 @@ def _introduced(member: Member) -> State:
     return {"id": str(member), "name": member.name, "role": member.role}
 
 
-@tool(SpawnAgents, from_phase=Phase.ALPHA)
+@tool(SpawnAgents, from_phase=Phase.ALPHA, requires="spawning", may_end_turn=True)
 def spawn_agents(member: Member, arguments: SpawnAgents, call: ToolCall) -> State:
     return {"agents": [_introduced(child) for child in members.spawn(member, member.team, arguments.agents)]}
 
 
-@tool(SpawnInline, from_phase=Phase.ALPHA)
+@tool(SpawnInline, from_phase=Phase.ALPHA, requires="spawning")
 def spawn_agent_inline(member: Member, arguments: SpawnInline, call: ToolCall) -> None:
     fan_out.spawn_inline(member, arguments, call)
 
 
-@tool(TeamCreate, from_phase=Phase.PRE_ALPHA)
+@tool(TeamCreate, from_phase=Phase.PRE_ALPHA, requires="managing", may_end_turn=True)
 def team_create(member: Member, arguments: TeamCreate, call: ToolCall) -> State:
     team = teams.create_sub_team(member, member.team, arguments)
     return {"name": team.name, "lead": str(team.lead)}
 
 
-@tool(TeamDelete, from_phase=Phase.ALPHA)
+@tool(TeamDelete, from_phase=Phase.ALPHA, requires="managing")
 def team_delete(member: Member, arguments: TeamDelete, call: ToolCall) -> State:
     team = teams.disband(member, member.team, arguments.name)
     return {"name": team.name, "status": team.status}
@@ -51,7 +51,7 @@ def spawn_swarm(member: Member, arguments: SpawnSwarm, call: ToolCall) -> None:
     fan_out.spawn_swarm(member, member.team, arguments, call)
 
 
-@tool(WaitFor)
+@tool(WaitFor, requires="spawning")
 def swarm_wait(member: Member, arguments: WaitFor, call: ToolCall) -> None:
     """Not for the lead alone, since any member's inline helper can end its join early."""
     fan_out.wait_for(member, arguments.names, call)

@@ -1,13 +1,10 @@
 """What every tool defines, and the definition of a team tool."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
-
-from pydantic.json_schema import GenerateJsonSchema
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from agents.actions import ledger
 from agents.actions.authority import require_alive
@@ -15,6 +12,7 @@ from agents.core.errors import Forbidden
 from agents.core.phases import Phase, require_phase
 from agents.core.schema import Schema
 from agents.core.states import CallStatus
+from agents.core.tools.intent import END_TURN, as_meant, parse_team_call
 from agents.core.tools.registry import ToolFacts
 from agents.leases.lease import Lease
 from agents.llm.messages import Json
@@ -24,6 +22,7 @@ from agents.outbox import fresh
 from agents.queries.attempts import Attempt
 from agents.queries.mcp import Toolbox
 from agents.queries.members import is_paused
+from agents.tools.schemas import Bare, Compact
 from agents.workspace.edits import Change, SeenOf
 from agents.workspace.excerpts import Excerpt
 from agents.workspace.folder import Folder
@@ -32,6 +31,10 @@ PROMPTS = Path(__file__).parent / "prompts"
 
 A = TypeVar("A", bound=Schema)
 C = TypeVar("C")
+
+# What a member or its team must have for a team tool to be of any use: roles to spawn, a role whose work is to
+# direct others, a check, or people to ask.
+Requirement = Literal["spawning", "managing", "check", "people"]
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,10 @@ class Tool(ToolFacts, ABC):
     @abstractmethod
     def definitions(self, *, edits: bool, is_lead: bool, toolbox: Toolbox) -> list[Json]:
         """What the model of such a member is told of this tool: nothing, if it is not offered."""
+
+    def as_meant(self, arguments: Any) -> Any:
+        """A model's arguments in this tool's own terms. The ledger stores these."""
+        return arguments
 
     @abstractmethod
     def require_usable(self, member: Member, name: str) -> None:
@@ -86,24 +93,6 @@ class GatedTool(Tool, Generic[C]):
         """Reads what `carry_out` needs, in the transaction that starts the call."""
 
 
-class _Compact(GenerateJsonSchema):
-    """Leaves out of a schema what only costs tokens. Limits are still checked, and named, when a call comes."""
-
-    _NOISE = ("title", "maxLength", "minLength", "maxItems", "maxProperties", "maximum")
-
-    def generate(self, *arguments: Any, **options: Any) -> Json:
-        schema: Json = json.loads(json.dumps(super().generate(*arguments, **options)), object_hook=self._trimmed)
-        return schema
-
-    def nullable_schema(self, schema: Any) -> Json:
-        return self.generate_inner(schema["schema"])
-
-    def _trimmed(self, node: Json) -> Json:
-        if not ("$ref" in node or isinstance(node.get("type"), str)):  # not a schema, but names of properties
-            return node
-        return {key: value for key, value in node.items() if key not in self._NOISE and (key != "default" or value)}
-
-
 @dataclass(frozen=True, kw_only=True)
 class OwnTool(Tool, Generic[A]):
     """A tool whose schema and description are ours. The description is read from prompts/NAME.md at start-up."""
@@ -119,8 +108,11 @@ class OwnTool(Tool, Generic[A]):
     def parse(self, arguments: Any) -> A:
         return self.schema.parse(arguments)
 
-    def definition(self) -> Json:
-        schema = self.schema.model_json_schema(schema_generator=_Compact)
+    def as_meant(self, arguments: Any) -> Any:
+        return as_meant(self.schema, arguments)
+
+    def definition(self, style: type[Compact] = Compact) -> Json:
+        schema = self.schema.model_json_schema(schema_generator=style)
         return {"name": self.name, "description": self.description, "input_schema": schema}
 
 
@@ -136,9 +128,19 @@ class TeamTool(OwnTool[A]):
     lead_only: bool
     reads: bool
     from_phase: Phase
+    requires: Requirement | None
+    may_end_turn: bool
+
+    def parse(self, arguments: Any) -> A:
+        return parse_team_call(self.schema, arguments)
 
     def definitions(self, *, edits: bool, is_lead: bool, toolbox: Toolbox) -> list[Json]:
-        return [self.definition()] if is_lead or not self.lead_only else []
+        if self.lead_only and not is_lead:
+            return []
+        definition = self.definition(Compact if is_lead else Bare)  # A lead uses these tools most, and workers least.
+        if self.may_end_turn:
+            definition["input_schema"]["properties"][END_TURN] = {"type": "boolean"}
+        return [definition]
 
     def require_usable(self, member: Member, name: str) -> None:
         if self.lead_only and not member.is_lead:
@@ -162,7 +164,13 @@ class TeamTool(OwnTool[A]):
 
 
 def tool(
-    schema: type[A], *, lead_only: bool = False, reads: bool = False, from_phase: Phase = Phase.PLANNING
+    schema: type[A],
+    *,
+    lead_only: bool = False,
+    reads: bool = False,
+    from_phase: Phase = Phase.PLANNING,
+    requires: Requirement | None = None,
+    may_end_turn: bool = False,
 ) -> Callable[[Effect[A]], TeamTool[A]]:
     """Defines a team tool, named after the function. One that `reads` also works in a terminated team."""
     return lambda effect: TeamTool(
@@ -178,4 +186,6 @@ def tool(
         lead_only=lead_only,
         reads=reads,
         from_phase=from_phase,
+        requires=requires,
+        may_end_turn=may_end_turn,
     )

@@ -105,6 +105,10 @@ def catch_up(member: Member, conversation: Conversation) -> None:
         append(conversation, "user", blocks)
 
 
+def append_results(member: Member, conversation: Conversation) -> None:
+    append(conversation, "user", [_result_block(call) for call in _take_results(member)])
+
+
 def _file_news(member: Member, conversation: Conversation) -> list[Json]:
     """A note on the files that have changed since the member saw them. While nothing is written, this reads nothing."""
     latest = member.team.root.last_write

@@ -10,12 +10,12 @@ from importlib import import_module
 from agents.actions import grants, ledger, spend
 from agents.actions.status import call_runner
 from agents.core.states import CallStatus, MemberStatus
-from agents.drivers.model import conversations, model_call
+from agents.drivers.model import conversations, model_call, quiet_endings
 from agents.drivers.model.conversations import History, Opening
 from agents.drivers.model.model_call import Answer, Reservation
 from agents.leases.lease import Lease, release
 from agents.models import Member
-from agents.models.step_reads import open_conversation
+from agents.models.step_reads import open_conversation, unreported_calls
 from agents.outbox import settle_now
 from agents.queries.folders import disk_is_full
 from agents.queries.members import is_paused
@@ -83,7 +83,8 @@ def _start_next(member: Member, plan: Plan | None) -> Step | None:
     """Starts the member's first unfinished call, or else reserves a model call. Gives None if it has to wait."""
     if not member.is_due or is_paused(member.team) or disk_is_full():
         return None
-    if unfinished := ledger.unfinished_calls(member):
+    calls = unreported_calls(member)
+    if unfinished := [call for call in calls if not call.finished]:
         if unfinished[0].status != CallStatus.READY:
             ledger.proceed(member)
             return None
@@ -91,9 +92,12 @@ def _start_next(member: Member, plan: Plan | None) -> Step | None:
             return step
         settle_now()
         return _start_next(member, None)
+    conversation = open_conversation(member)
+    if conversation and quiet_endings.end_turn_if_asked(member, conversation, calls):
+        settle_now()
+        return _start_next(member, None)
     if grants.pauses_at_limit(member.team):
         return None
-    conversation = open_conversation(member)
     return model_call.reserve(member, conversation) if conversation else NoConversation()
 
 

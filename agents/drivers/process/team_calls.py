@@ -22,8 +22,8 @@ from agents.tools.catalog import team_tool, tools_for
 
 
 def team_tools(member: Member) -> list[Json]:
-    """Defined in the same words as for our own members."""
-    return [tool for tool in tools_for(member).definitions if team_tool(tool["name"])]
+    """Those that our own members would be offered. It ends its turns by a call of its own, so none has `end_turn`."""
+    return [tool.definition() for one in tools_for(member).definitions if (tool := team_tool(one["name"]))]
 
 
 def enter_team_call(member: Member, spec: TeamCall) -> ToolCall:
