@@ -127,6 +127,14 @@ class CheckRuns(Table):
     search_fields = ["command", "commit", "team__name"]
 
 
+@admin.register(models.BackgroundProcess, site=site)
+class BackgroundProcesses(Table):
+    list_display = ["id", "member", "number", brief("command"), "ending", "exit_code", "started_at", "finished_at"]
+    list_select_related = ["member__team"]
+    list_filter = ["ending", "team"]
+    search_fields = ["command", "member__name", "team__name"]
+
+
 @admin.register(models.Chat, site=site)
 class Chats(Table):
     section = "Orchestration"

@@ -182,15 +182,15 @@ class MaskedStream:
     MOST_HELD = 250_000
 
     def __init__(self, secrets: Secrets) -> None:
-        self._secrets = secrets
+        self.secrets = secrets
         self._held = ""
 
     def add(self, piece: str, *, final: bool = False) -> str:
         """Give the text that can be shown now."""
         text = self._held + piece
-        settled = len(text) if final or len(text) > self.MOST_HELD else self._secrets.settled_length(text)
+        settled = len(text) if final or len(text) > self.MOST_HELD else self.secrets.settled_length(text)
         self._held = text[settled:]
-        return self._secrets.hidden_in(text[:settled])
+        return self.secrets.hidden_in(text[:settled])
 
 
 def masked(text: str, spans: Iterable[Span]) -> str:

@@ -12,6 +12,7 @@ from agents.models.memory import ContextVariable, Memory
 from agents.models.people import Access, ApiToken, SignInLink, Visit
 from agents.models.pictures import Picture
 from agents.models.projects import Project
+from agents.models.processes import BackgroundProcess
 from agents.models.pull_requests import Forge, Publication, PullRequest
 from agents.models.receipts import FileWrite, FrozenReceipt
 from agents.models.server import (
@@ -32,6 +33,7 @@ __all__ = [
     "Access",
     "ApiToken",
     "Backend",
+    "BackgroundProcess",
     "Backoff",
     "Chat",
     "CheckRun",

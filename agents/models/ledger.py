@@ -50,6 +50,8 @@ class ToolCall(Row):
     reach = status_field(Reach, blank=True, default="", help_text="How it leaves the sandbox, if it does.")
     abandoned = models.BooleanField(default=False, help_text="Its member stopped waiting, and may ask again.")
     exit_code = models.IntegerField(null=True, blank=True)
+    pipeline_exit_code = models.IntegerField(null=True, blank=True, help_text="Of a pipeline's failed first program.")
+    in_background = models.BooleanField(default=False, db_default=False, help_text="It started a background process.")
     reported = models.BooleanField(default=False, help_text="Its result is in the conversation.")
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True, blank=True)

@@ -160,11 +160,9 @@ class _Copy:
         return commands.run(
             self.folder,
             Bash(command=command, timeout=seconds, network=network),
-            sandboxed=sandboxed(),
-            variables=self._root.settings.variables,
+            commands.Setting(sandboxed(), self._root.settings.variables, view_of(self._root)),
             abort=self._lease.abort,
             on_output=show,
-            view=view_of(self._root),
         )
 
     def _require_leave_to_run_unconfined(self) -> None:

@@ -292,11 +292,9 @@ def _set_up(runner: Runner, team: Team, checkout: Checkout) -> None:
             outcome = commands.run(
                 folder,
                 Bash(command=team.setup, timeout=SETUP_SECONDS, network=True),
-                sandboxed=sandboxed(),
-                variables=team.settings.variables,
+                commands.Setting(sandboxed(), team.settings.variables, view),
                 abort=runner.abort,
                 on_output=show,
-                view=view,
             )
         if outcome.exit_code != 0:
             ending = f"ran for {SETUP_SECONDS // 60} minutes, and was ended" if outcome.timed_out else "failed"

@@ -28,11 +28,10 @@ def _run_command(at: Workplace, command: Bash) -> Output:
         ended = commands.run(
             at.folder,
             command,
-            sandboxed=sandboxed(),
-            variables=variables,
-            view=view,
+            commands.Setting(sandboxed(), variables, view),
             abort=at.lease.abort,
             on_output=show,
+            keeps_output=True,
         )
     if ended.out_of_room:
         _report_full_disk(at.lease, ended.out_of_room)

@@ -21,6 +21,7 @@ from agents.core.teams import MemberSpec
 from agents.core.text import storable
 from agents.formats.playbooks import Playbook
 from agents.models import (
+    BackgroundProcess,
     Chat,
     Conversation,
     Entry,
@@ -84,7 +85,12 @@ TABLES = {
         Table(Conversation, "member__team", created=True, fixed=_CLOSED | {"last_write": 0}),
         Table(Entry, "conversation__member__team", created=True),
         Table(ModelCall, "team", ("reply", "outcome", "completed", "fault", "region", "started_at", "settled_at")),
-        Table(ToolCall, "team", ("reply", "path", "cwd", "safeguard", "changed_paths", "reach")),
+        Table(
+            ToolCall,
+            "team",
+            ("reply", "path", "cwd", "safeguard", "changed_paths", "reach", "pipeline_exit_code", "in_background"),
+        ),
+        Table(BackgroundProcess, "team", created=True, fixed={"worker": "", "leased_until": None, "kept_in": ""}),
         Table(FileWrite, "team", created=True),
         Table(FrozenReceipt, "team", created=True, fixed={"job": None}),
         Table(Question, "team", ("call", "route_to")),

@@ -12,7 +12,7 @@ from agents.leases.feed import Feed
 from agents.models import Team
 from agents.queries.secrets import secrets_of
 from agents.workspace.git.runs import Git
-from agents.workspace.shell import commands
+from agents.workspace.shell.output import MAX_OUTPUT
 from tests.api.conftest import InProcess
 from tests.dashboard.setup.conftest import Visitor, succeeded
 from tests.drivers.process.conftest import Outsider
@@ -31,7 +31,7 @@ def test_a_value_that_arrives_in_pieces_or_is_clipped_is_never_shown(swarm, shop
     live = []
     monkeypatch.setattr(Feed, "_add", lambda _, text: live.append(text))
     one_by_one = 'while IFS= read -rN1 c; do printf %s "$c"; sleep 0.002; done < .env'
-    at_the_cut = f"printf '%{commands.MAX_OUTPUT // 2 - 20}s'; cat .en?; printf '%{commands.MAX_OUTPUT}s'"
+    at_the_cut = f"printf '%{MAX_OUTPUT // 2 - 20}s'; cat .en?; printf '%{MAX_OUTPUT}s'"
     (shop / "slow.sh").write_text(one_by_one)
     in_place(swarm, bash("bash slow.sh"), bash(at_the_cut))
 

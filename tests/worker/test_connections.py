@@ -15,7 +15,7 @@ from tests.harness.swarm import make_repository
 def test_no_connection_is_held_during_a_model_call_a_command_or_git(on_postgresql, swarm, workspace, monkeypatch):
     make_repository(workspace, **{"price.txt": "1\n"})
     database, runner, waits = connections["default"], threading.current_thread(), set()
-    start, read = subprocess.Popen.__init__, commands._Output.read
+    start, read = subprocess.Popen.__init__, commands._Reader.read
 
     def note(wait):
         waits.add((wait, database.connection is not None))
@@ -34,7 +34,7 @@ def test_no_connection_is_held_during_a_model_call_a_command_or_git(on_postgresq
         return use(call("bash", command="echo 2 > price.txt"))
 
     monkeypatch.setattr(subprocess.Popen, "__init__", starting)
-    monkeypatch.setattr(commands._Output, "read", reading)
+    monkeypatch.setattr(commands._Reader, "read", reading)
     team = swarm.solo(reply, allow=["Bash", "Edit"], setup="echo ready")
     merges.merge(swarm.person, team, "Raise the price")
 

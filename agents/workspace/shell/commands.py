@@ -1,8 +1,7 @@
-"""The bash tool: one command, in a process group that never outlives the call."""
+"""Runs one command, in a process group that never outlives the function that started it."""
 
-import codecs
 import errno
-import fcntl
+import math
 import os
 import selectors
 import shutil
@@ -10,23 +9,24 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from agents.core.abort import Abort, Aborted, CutShort
 from agents.core.errors import InvalidArgument, Unavailable
-from agents.core.secrets import MaskedStream
-from agents.core.text import storable
 from agents.core.tools.workspace import Bash
 from agents.core.waits import waiting
 from agents.workspace.folder import Folder
-from agents.workspace.shell import sandbox, scratch
+from agents.workspace.shell import pipelines, sandbox, scratch
+from agents.workspace.shell.descriptors import in_a_file
 from agents.workspace.shell.disk_guard import DiskGuard
 from agents.workspace.shell.environment import environment
+from agents.workspace.shell.network import Network
+from agents.workspace.shell.output import CommandOutput, KeptFile
 from agents.workspace.shell.unconfined import is_out_of_reach
 
-MAX_OUTPUT = 30_000
 POLL_SECONDS = 0.05
 DRAIN_SECONDS = 2.0
 
@@ -46,53 +46,81 @@ class CommandResult:
     exit_code: int | None
     timed_out: bool
     out_of_room: str = ""
+    pipeline_exit_code: int | None = None  # Of a pipeline's first program, if that failed.
 
-    def report(self) -> str:
-        ending = "Timed out and was ended. Give a longer timeout if it needs one."
+    def report(self, *advice: str) -> str:
+        ending = "Timed out and was ended. Give a longer timeout if it needs one, or run it in the background."
         ending = ending if self.timed_out else f"Exit code {self.exit_code}."
+        ending += pipelines.in_words(self.pipeline_exit_code)
         ending += f" The command ran out of room. {self.out_of_room}" if self.out_of_room else ""
-        return f"{self.output.rstrip() or '[No output.]'}\n[{ending}]"
+        return f"{self.output.rstrip() or '[No output.]'}\n[{' '.join([ending, *advice])}]"
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a command runs with. In the sandbox, one that does not ask for the network gets `network`, if any."""
+
+    sandboxed: bool
+    variables: Mapping[str, str]
+    view: sandbox.View = field(default_factory=sandbox.View)
+    network: Network | None = None
+
+    def kept_file(self, folder: Folder) -> KeptFile:
+        return KeptFile(folder.tmp, sandbox.TMP if self.sandboxed else folder.tmp)
+
+
+class Output(Protocol):
+    def add(self, chunk: bytes) -> None: ...
+
+    def finish(self) -> None: ...
+
+    def text(self) -> str: ...
 
 
 @dataclass(frozen=True)
 class _Launch:
+    """`release` lets go of the command's folders once it is dead, so that the guard can clear them."""
+
     words: list[str]
     cwd: Path
     variables: Mapping[str, str]
     descriptors: tuple[int, ...] = ()
+    watch: pipelines.Watch = field(default_factory=lambda: pipelines.Watch({}))
+    release: Callable[[], None] = lambda: None
 
 
 @waiting()
 def run(
     folder: Folder,
     args: Bash,
+    setting: Setting,
     *,
-    sandboxed: bool,
-    variables: Mapping[str, str],
     abort: Abort,
     on_output: Callable[[str], None],
-    view: sandbox.View | None = None,
+    keeps_output: bool = False,
 ) -> CommandResult:
-    """Run a command to its end or its time limit, or raise Aborted. Either way its process group is dead by then."""
-    if abort.is_set:
-        raise Aborted
-    if sandboxed and not sandbox.available():
-        raise Unavailable("The sandbox does not work on this machine. Install bubblewrap, or use another mode.")
-    with ExitStack() as stack:
-        with _refusing_faults():
-            words = _shell(folder, args)
-            stack.enter_context(scratch.held(folder.scratch))
-            folder.tmp.mkdir(exist_ok=True)
-            folder.tmp.chmod(0o700)
-            variables = environment(folder, {"TMPDIR": str(folder.tmp), **variables})
-            launch = _Launch(words, folder.root, variables)
-            if sandboxed:
-                options = stack.enter_context(sandbox.options(folder, args, view or sandbox.View(), variables, abort))
-                # Until the sandbox stands, nothing may depend on the command's variables or its folder.
-                file = stack.enter_context(_in_a_file(options))
-                launch = _Launch([sandbox.program(), "--args", str(file), "--", *words], Path("/"), {}, (file,))
-        limits = iter([args.timeout])
-        return _see_through(folder, launch, abort, on_output, lambda: next(limits, None), release=stack.close)
+    """Run a command to its end or its time limit, or raise Aborted. Either way its process group is dead by then.
+
+    With `keeps_output`, output that is too long to give whole is also put in the folder's /tmp.
+    """
+    limits = iter([args.timeout])
+    with _prepared(folder, args, setting, abort) as launch, closing(setting.kept_file(folder)) as file:
+        output = CommandOutput(folder.secrets(), on_output, file if keeps_output else None)
+        return _see_through(folder, launch, abort, output, lambda: next(limits, None))
+
+
+@waiting()
+def run_in_background(
+    folder: Folder, args: Bash, setting: Setting, *, abort: Abort, output: Output, on_start: Callable[[], None]
+) -> CommandResult:
+    """`run`, with no time limit. Bubblewrap dies with the thread that starts it, so this needs a thread of its own."""
+
+    def endless() -> float:
+        on_start()
+        return math.inf
+
+    with _prepared(folder, args, setting, abort) as launch:
+        return _see_through(folder, launch, abort, output, endless)
 
 
 def keep_running(
@@ -102,45 +130,62 @@ def keep_running(
 
     `chore` is done meanwhile, and gives the seconds until it is next.
     """
-    return _see_through(folder, _Launch(_shell(folder, args), folder.root, variables), abort, lambda _: None, chore)
+    launch = _Launch(_shell(folder, args), folder.root, variables)
+    return _see_through(folder, launch, abort, CommandOutput(folder.secrets(), lambda _: None), chore)
+
+
+@contextmanager
+def _prepared(folder: Folder, args: Bash, setting: Setting, abort: Abort) -> Iterator[_Launch]:
+    if abort.is_set:
+        raise Aborted
+    if setting.sandboxed and not sandbox.available():
+        raise Unavailable("The sandbox does not work on this machine. Install bubblewrap, or use another mode.")
+    with ExitStack() as watched, ExitStack() as held:
+        with _refusing_faults():
+            words = _shell(folder, args)
+            held.enter_context(scratch.held(folder.scratch))
+            folder.tmp.mkdir(exist_ok=True)
+            folder.tmp.chmod(0o700)
+            variables = environment(folder, {"TMPDIR": str(folder.tmp), **setting.variables})
+            watch = watched.enter_context(pipelines.watching(args.command, variables))
+            launch = _Launch(words, folder.root, watch.variables, watch.descriptors, watch, held.close)
+            if setting.sandboxed:
+                options = held.enter_context(sandbox.options(folder, args, setting.view, watch.variables, abort))
+                entry = setting.network.entry if setting.network and not args.network else []
+                # Bubblewrap keeps the network that it starts in, which is the member's once it has entered that.
+                file = held.enter_context(in_a_file([*options, *(["--share-net"] if entry else [])]))
+                words = [*entry, sandbox.program(), "--args", str(file), "--", *words]
+                # Until the sandbox stands, nothing may depend on the command's variables or its folder.
+                launch = _Launch(words, Path("/"), {}, (file, *watch.descriptors), watch, held.close)
+        yield launch
 
 
 def _see_through(
-    folder: Folder,
-    launch: _Launch,
-    abort: Abort,
-    on_output: Callable[[str], None],
-    more_time: Callable[[], float | None],
-    release: Callable[[], None] = lambda: None,
+    folder: Folder, launch: _Launch, abort: Abort, output: Output, more_time: Callable[[], float | None]
 ) -> CommandResult:
-    """`release` lets go of the command's folders once it is dead, so that the guard can clear them."""
-    guard, mask, exit_code = DiskGuard(folder), MaskedStream(folder.secrets()), None
-    with _start(launch) as process, _Output(process, on_output, mask) as output:
+    guard, exit_code = DiskGuard(folder), None
+    with _start(launch) as process, _Reader(process, output) as reader:
         try:
             with abort.calling(lambda: _end_group(process)):
                 while exit_code is None and (seconds := more_time()) is not None:
-                    exit_code = _follow(process, output, guard, time.monotonic() + seconds)
+                    exit_code = _follow(process, reader, guard, time.monotonic() + seconds)
         finally:
             _end_group(process)
-        output.drain()
-    out_of_room = guard.settle(release)
+        reader.drain()
+    out_of_room, printed = guard.settle(launch.release), output.text()
     if abort.is_set:
-        raise CutShort(output.kept())
-    return CommandResult(output.kept(), exit_code, timed_out=exit_code is None, out_of_room=out_of_room)
+        raise CutShort(printed)
+    return CommandResult(printed, exit_code, exit_code is None, out_of_room, launch.watch.first_failure(printed))
 
 
-class _Output(selectors.DefaultSelector):
-    """Reads what a command prints, hides its secrets, passes it on, and keeps its start and its end."""
+class _Reader(selectors.DefaultSelector):
+    """Passes what a command prints on to its output."""
 
-    def __init__(self, process: subprocess.Popen[bytes], on_output: Callable[[str], None], mask: MaskedStream) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], output: Output) -> None:
         super().__init__()
         assert process.stdout
         self.register(process.stdout, selectors.EVENT_READ)
-        self._on_output = on_output
-        self._mask = mask
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._head = self._tail = ""
-        self._length = 0
+        self._output = output
         self.is_open = True
 
     def read(self, seconds: float = POLL_SECONDS) -> None:
@@ -148,27 +193,14 @@ class _Output(selectors.DefaultSelector):
         for key, _ in self.select(seconds):
             chunk = os.read(key.fd, 65536)
             self.is_open = bool(chunk)
-            self._add(self._mask.add(storable(self._decoder.decode(chunk, final=not chunk))))
+            self._output.add(chunk)
 
     def drain(self) -> None:
         """Take the rest. The wait is bounded, since a daemon that left the group may hold the pipe open."""
         deadline = time.monotonic() + DRAIN_SECONDS
         while self.is_open and time.monotonic() < deadline:
             self.read()
-        self._add(self._mask.add("", final=True))
-
-    def kept(self) -> str:
-        gone = self._length - len(self._head) - len(self._tail)
-        gap = f"\n[… {gone:,} characters left out. Send the output to a file to read it all. …]\n" if gone else ""
-        return self._head + gap + self._tail
-
-    def _add(self, text: str) -> None:
-        if text:
-            self._on_output(text)
-        self._length += len(text)
-        room = MAX_OUTPUT // 2 - len(self._head)
-        self._head += text[:room]
-        self._tail = (self._tail + text[room:])[-MAX_OUTPUT // 2 :]
+        self._output.finish()
 
 
 def _shell(folder: Folder, args: Bash) -> list[str]:
@@ -179,21 +211,6 @@ def _shell(folder: Folder, args: Bash) -> list[str]:
     if not (bash := shutil.which("bash", path=path)):
         raise Unavailable("bash is not installed on the server, so no command can run.")
     return [bash, "-c", "--", args.command]
-
-
-@contextmanager
-def _in_a_file(options: list[str]) -> Iterator[int]:
-    """An open file for bubblewrap to read. Every user could read the team's variables on a command line."""
-    if any("\0" in word for word in options):
-        raise ValueError("embedded null byte")
-    with os.fdopen(os.memfd_create("options"), "wb") as file:
-        file.write(b"".join(os.fsencode(word) + b"\0" for word in options))
-        file.seek(0)
-        descriptor = fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, 10)  # The watchdog has uses for the low numbers.
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 def _start(launch: _Launch) -> subprocess.Popen[bytes]:
@@ -223,7 +240,7 @@ def _refusing_faults() -> Iterator[None]:
 
 
 @waiting()
-def _follow(process: subprocess.Popen[bytes], output: _Output, guard: DiskGuard, deadline: float) -> int | None:
+def _follow(process: subprocess.Popen[bytes], reader: _Reader, guard: DiskGuard, deadline: float) -> int | None:
     """Read until the shell exits, and give its exit code as a shell would. None if time runs out first."""
     while (code := process.poll()) is None:
         if time.monotonic() >= deadline:
@@ -231,8 +248,8 @@ def _follow(process: subprocess.Popen[bytes], output: _Output, guard: DiskGuard,
         if guard.must_end(process.pid):
             _end_group(process)
         seconds = min(POLL_SECONDS, guard.seconds_to_next_look())
-        if output.is_open:
-            output.read(seconds)
+        if reader.is_open:
+            reader.read(seconds)
         else:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(seconds)

@@ -31,7 +31,7 @@ _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys"),
     *("/nix", "/gnu", "/snap", "/var/lib/dpkg", "/var/lib/rpm", "/var/lib/ca-certificates", "/var/cache/fontconfig"),
 )
-_TMP = Path("/tmp")
+TMP = Path("/tmp")
 # The real ones hold other programs' sockets, which a read-only mount would leave open.
 _SHARED = ("/var/tmp", "/run")
 _SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private")
@@ -65,26 +65,36 @@ class View:
     readable: Callable[[str], bool] = lambda path: False  # Whether a rule lets this secret file be read.
 
 
+def trusted_path() -> str:
+    """The system's own programs come first, since a folder on PATH may be one in which a team works."""
+    return os.pathsep.join([os.defpath, *map(str, users_path())])
+
+
 @cache
 def program() -> str:
-    """The system's own comes first, since a folder on PATH may be one in which a team works."""
-    return shutil.which("bwrap", path=os.pathsep.join([os.defpath, *map(str, users_path())])) or "/usr/bin/bwrap"
+    return shutil.which("bwrap", path=trusted_path()) or "/usr/bin/bwrap"
 
 
 @cache
 def available() -> bool:
     """Whether bubblewrap is installed, and the system lets it isolate a command."""
-    return _works()
+    return works()
 
 
 @cache
 def _can_size_memory() -> bool:
-    return _works("--size", "4096", "--tmpfs", "/dev/shm")  # Since bubblewrap 0.7.
+    return works("--size", "4096", "--tmpfs", "/dev/shm")  # Since bubblewrap 0.7.
+
+
+def bare(*options: str) -> list[str]:
+    """The start of a command line that isolates a program of our own choosing. It hides no file."""
+    return [program(), *_ISOLATION, "--ro-bind", "/", "/", *_DEVICES, *options]
 
 
 @waiting()
-def _works(*options: str) -> bool:
-    trial = [program(), *_ISOLATION, "--ro-bind", "/", "/", *_DEVICES, *options, "true"]
+def works(*options: str, entry: Sequence[str] = ()) -> bool:
+    """Whether bubblewrap takes these options, when it is started through the words of `entry`."""
+    trial = [*entry, *bare(*options), "true"]
     try:
         return subprocess.run(trial, capture_output=True, timeout=30, cwd="/").returncode == 0
     except (OSError, subprocess.TimeoutExpired):
@@ -111,9 +121,9 @@ def _mounts(folder: Folder, args: Bash, view: View, throwaway: Path, abort: Abor
     mounts: Mounts = {path: Access.READ for path in map(Path, _SYSTEM) if path.exists() and not path.is_symlink()}
     mounts |= dict.fromkeys(_projects_among(mounts, view), Access.HIDDEN)
     mounts |= dict.fromkeys(map(Path, _SHARED), Access.SCRATCH)
-    mounts |= {home: StandIn(_new_home(throwaway), Access.WRITE), _TMP: StandIn(folder.tmp, Access.WRITE)}
+    mounts |= {home: StandIn(_new_home(throwaway), Access.WRITE), TMP: StandIn(folder.tmp, Access.WRITE)}
     mounts |= dict.fromkeys(_added_folders(view, data_dir), Access.READ)
-    own = {path: access for path, access in _repository(folder).items() if path.exists() and path not in (home, _TMP)}
+    own = {path: access for path, access in _repository(folder).items() if path.exists() and path not in (home, TMP)}
     mounts |= {**own, root: Access.WRITE, data_dir: Access.HIDDEN}
     mounts.pop(Path("/"), None)
     if folder.worktree:

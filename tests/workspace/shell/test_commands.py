@@ -8,7 +8,7 @@ import pytest
 
 from agents.core.abort import Abort, Aborted
 from agents.core.errors import InvalidArgument, Unavailable
-from agents.workspace.shell import commands
+from agents.workspace.shell.output import MAX_OUTPUT
 from tests.workspace.shell.running import bash
 
 # Leaves a child that shrugs off polite signals and holds the pipe `alive` open for as long as it lives.
@@ -40,7 +40,7 @@ def test_long_output_keeps_its_start_and_end(plain):
     output = bash(plain, "seq 1000000", False, on_output=streamed.append).output
     assert output.startswith("1\n2\n") and output.endswith("\n1000000\n")
     assert "6,858,896 characters left out" in output
-    assert len(output) < commands.MAX_OUTPUT + 200
+    assert len(output) < MAX_OUTPUT + 200
     assert "".join(streamed).endswith("\n999999\n1000000\n")
 
 
