@@ -92,6 +92,14 @@ class ImportedBranches(Table):
     search_fields = ["team__name"]
 
 
+@admin.register(models.RepositoryReading, site=site)
+class RepositoryReadings(Table):
+    list_display = ["team", "read_at"]
+    list_select_related = ["team"]
+    list_filter = ["team"]
+    search_fields = ["team__name"]
+
+
 @admin.register(models.GitJob, site=site)
 class GitJobs(Table):
     list_display = ["id", "work", "checkout", "status", brief("message"), brief("result"), "created_at"]

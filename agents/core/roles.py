@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from agents.core.role_limits import Limits
+
 Tier = Literal["L", "M", "S"]
 
 DEFAULT_MODELS: dict[Tier, str] = {"L": "claude-opus-5-6", "M": "claude-sonnet-5-6", "S": "claude-haiku-5-5"}
@@ -12,7 +14,10 @@ ICONS = ("flag", "code", "flask", "search", "eye", "compass", "pen", "target", "
 
 @dataclass(frozen=True)
 class Role:
-    """`level` decides authority. `seniority` only matches tasks. `prompt` is empty where a template holds it."""
+    """`level` decides authority. `seniority` only matches tasks. `prompt` is empty where a template holds it.
+
+    Only a role that a repository defines has a `source`, which is its file, and may have `limits`.
+    """
 
     name: str
     level: int
@@ -23,6 +28,12 @@ class Role:
     purpose: str
     may_spawn: tuple[str, ...] = ()
     prompt: str = ""
+    limits: Limits | None = None
+    source: str = ""
+
+    def may_use(self, tool: str) -> bool:
+        """Whether its limits leave it the tool. A role that does not edit lacks more than that."""
+        return not self.limits or self.limits.may_use(tool)
 
 
 _JUNIOR, _MID, _SENIOR, _STAFF = "junior-engineer", "mid-level-engineer", "senior-engineer", "staff-engineer"

@@ -11,10 +11,11 @@ from agents.models.members import CustomRole, Member
 from agents.models.memory import ContextVariable, Memory
 from agents.models.people import Access, ApiToken, SignInLink, Visit
 from agents.models.pictures import Picture
-from agents.models.projects import Project
 from agents.models.processes import BackgroundProcess
+from agents.models.projects import Project
 from agents.models.pull_requests import Forge, Publication, PullRequest
 from agents.models.receipts import FileWrite, FrozenReceipt
+from agents.models.repository_files import RepositoryReading
 from agents.models.server import (
     Backoff,
     Cursor,
@@ -69,6 +70,7 @@ __all__ = [
     "PullRequest",
     "Question",
     "Redelivery",
+    "RepositoryReading",
     "Run",
     "Server",
     "SideBranch",

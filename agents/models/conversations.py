@@ -20,6 +20,7 @@ class Conversation(Row):
     pictures = models.PositiveIntegerField(default=0, help_text="How many each of its requests holds.")
     picture_bytes = models.PositiveIntegerField(default=0, help_text="Their size together.")
     last_write = models.PositiveBigIntegerField(default=0, help_text="It has heard of the file writes up to this id.")
+    waiting_scopes = JSONText(default=list, help_text="The paths whose instructions it has not been given yet.")
     closing = models.BooleanField(default=False, help_text="The member has been asked for its hand-over notes.")
     notes = UntrustedText(blank=True, help_text="Those notes.")
     closed = models.BooleanField(default=False)

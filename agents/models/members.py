@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower
 from django.utils import timezone
+from pydantic import TypeAdapter
 
 from agents.core.drivers import DRIVERS, Capabilities
 from agents.core.model_faults import ModelFault
@@ -9,6 +10,8 @@ from agents.core.roles import DEFAULT_MODELS, DEFAULT_ROLE, ICONS, ROLES, Role
 from agents.core.states import IN_TURN, LIVE, CutShort, DetailKind, Driver, MemberStatus, Wait
 from agents.models.base import Row, State, timestamp
 from agents.models.fields import JSONText, UntrustedText, money_field, status_field
+
+_STORED_ROLE = TypeAdapter(Role)
 
 
 class CustomRole(models.Model):
@@ -49,7 +52,7 @@ class Member(Row):
 
     driver = status_field(Driver, default=Driver.MODEL.value)
     source_id = UntrustedText(blank=True, help_text="What its team's source calls it.")
-    own_role = JSONText(null=True, blank=True, help_text="The custom role with which it was imported.")
+    own_role = JSONText(null=True, blank=True, help_text="Its role, if that came from a repository or an import.")
     backend = models.ForeignKey("Backend", models.SET_NULL, null=True, blank=True, related_name="members")
     token_digest = models.CharField(max_length=64, null=True, blank=True, unique=True)
     displayed = UntrustedText(blank=True, default="", help_text="What its own program has shown of its latest message.")
@@ -123,11 +126,11 @@ class Member(Row):
 
     @property
     def definition(self) -> Role:
-        """A member from another program may have any text for a role. An imported one brings a custom role along."""
+        """A member from another program may have any text for a role. One with `own_role` keeps that for life."""
         if built_in := ROLES.get(self.role):
             return built_in
         if self.own_role:
-            return Role(**self.own_role | {"name": self.role, "may_spawn": tuple(self.own_role["may_spawn"])})
+            return _STORED_ROLE.validate_python(self.own_role | {"name": self.role})
         custom = CustomRole.objects.filter(name=self.role).first()
         return custom.as_role() if custom else ROLES[DEFAULT_ROLE]
 

@@ -70,6 +70,9 @@ class Team(Row):
     budget_usd = money_field()
     cost_usd = money_field(help_text="With its sub-teams.")
     permissions = SchemaText(Rules, default=Rules)
+    repository_rules: "SchemaText[Rules | None]" = SchemaText(  # null until it has read its repository's files
+        Rules, null=True, blank=True
+    )
     settings = SchemaText(TeamSettings, default=TeamSettings)
     inherited_variables = JSONText(
         default=list, help_text="The names of the variables that came from the server's defaults."

@@ -82,7 +82,7 @@ TABLES = {
         Table(Member, "team", ("own_role", "interrupted")),
         Table(Task, "team", ("creator", "reminders", "lead_told")),
         Table(Chat, "team", ("turns", "rounds", "spoke_this_round", "last_speaker", "last_reply")),
-        Table(Conversation, "member__team", created=True, fixed=_CLOSED | {"last_write": 0}),
+        Table(Conversation, "member__team", created=True, fixed=_CLOSED | {"last_write": 0, "waiting_scopes": []}),
         Table(Entry, "conversation__member__team", created=True),
         Table(ModelCall, "team", ("reply", "outcome", "completed", "fault", "region", "started_at", "settled_at")),
         Table(

@@ -19,8 +19,10 @@ from agents.admin.facts import neighbours
 from agents.admin.site import site
 from agents.core.branch_record import BranchRecord, MergedWork
 from agents.core.grants import GrantSpec
+from agents.core.teams import Rules
 from agents.core.tools.orchestration import MemoryWrite, SetContext, SpawnParallel, StartChat
 from agents.core.tools.team import TaskCreate
+from agents.formats.repository.found import RepositoryFiles
 from agents.notifications import targets
 from agents.reports.receipt import receipt_of
 from tests.admin.conftest import address
@@ -68,6 +70,7 @@ def fill(swarm, workspace):
         models.Heartbeat.objects.get_or_create(service="worker")
         models.ImportedBranch.objects.create(team=team, record=BranchRecord(name=MARKUP))
         models.Picture.objects.create(team=team, digest="0" * 64, width=1, height=1, size=6, data=b"s3cret")
+        models.RepositoryReading.objects.create(team=team, files=RepositoryFiles(rules=Rules(allow=[MARKUP])))
         models.ImportedEntry.objects.create(team=team, key=name)
         AccessAttempt.objects.create(username=name, failures_since_start=1, post_data="password=s3cret")
         swarm.run()

@@ -196,6 +196,7 @@ STAY_BEHIND = {
     "Question": "fingerprint plan",
 }
 NOT_A_TEAMS_HISTORY = (
+    "RepositoryReading "
     "Visit "
     "Access ApiToken Backend Backoff Checkout Cursor CustomRole Forge GitJob Grant Heartbeat ImportedBranch Project "
     "ImportedEntry McpServer NotificationTarget Publication Redelivery Server SideBranch SignInLink UploadedPlaybook"
