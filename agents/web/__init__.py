@@ -1,0 +1,1 @@
+"""Fetches pages for `web_fetch`, and turns them into text."""
