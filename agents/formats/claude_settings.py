@@ -11,7 +11,7 @@ from agents.core.errors import InvalidArgument
 from agents.core.text import headline
 from agents.formats.documents import read_document
 
-_OUR_TOOLS = re.compile(r"Bash|Read|Glob|Grep|LS|Edit|Write|MultiEdit|mcp__.+")
+_OUR_TOOLS = re.compile(r"Bash|Read|Glob|Grep|LS|Edit|Write|MultiEdit|WebFetch|mcp__.+")
 # Here each of these is another name for Read or Edit. Claude Code tries paths only on rules with those two names.
 _ALIASES = {"Glob": "Read", "Grep": "Read", "LS": "Read", "Write": "Edit", "MultiEdit": "Edit"}
 _OUTSIDE_PATH = re.compile(r"(?!Bash)\w+\(\s*(?://|~/|\.\./)")
@@ -91,6 +91,8 @@ def _why_wider(allow: str, lost: list[str]) -> str:
     tool = _tool_of(allow)
     if _ANY_MCP_SERVER.match(allow):
         return "Claude Code ignores an allow rule that names no MCP server, so importing it would allow more"
+    if tool == "WebFetch" and re.search(r":\d+\s*\)$", allow):
+        return "Claude Code matches only a host, and never a port, so importing it would allow more"
     if ours := _ALIASES.get(tool):
         there = f"allows only {tool} by it" if allow == tool else f"never consults a {tool} rule with a path"
         return f"Claude Code {there}, so importing it would allow more; write {headline(allow.replace(tool, ours, 1))}"

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 from agents.permissions.commands import CommandJudge, Resolve
 from agents.permissions.files import judge_file
+from agents.permissions.hosts import Site
 from agents.permissions.policy import Mode, Policy
 from agents.permissions.rules import McpRule
 from agents.permissions.verdicts import Finding, Need, Part, Ruling, Verdict, by_rule, conclude, quoted
+from agents.permissions.web import judge_site
 
 __all__ = [
     "Command",
     "Editing",
+    "Fetching",
     "McpCall",
     "Mode",
     "Operation",
@@ -61,13 +64,21 @@ class McpCall:
 
 
 @dataclass(frozen=True)
+class Fetching:
+    """`from_here` is false if another program makes the request, on a machine of its own."""
+
+    site: Site
+    from_here: bool = True
+
+
+@dataclass(frozen=True)
 class OtherTool:
     """A tool of another program, for which no rule can be written."""
 
     name: str
 
 
-Operation = Reading | Editing | Command | McpCall | OtherTool
+Operation = Reading | Editing | Command | McpCall | Fetching | OtherTool
 
 
 def decide(policy: Policy, operation: Operation, resolve: Resolve) -> Verdict:
@@ -81,6 +92,8 @@ def decide(policy: Policy, operation: Operation, resolve: Resolve) -> Verdict:
             return conclude(list(CommandJudge(policy, resolve).findings(text, network)), text)
         case McpCall(name):
             return conclude([_judge_mcp_call(policy, name)])
+        case Fetching(site, from_here):
+            return conclude([judge_site(policy, site, from_here=from_here)])
         case OtherTool(name):
             return conclude([Finding("ask", f"No rule covers {quoted(name)}.")])
 

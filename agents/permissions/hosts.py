@@ -17,6 +17,7 @@ MAX_URL = 2_000
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 _NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
+_DOMAIN = re.compile(r"domain:\s*(?P<host>\[[^\]]+\]|[^\s:/\[\]]+)(?::(?P<port>[0-9]{1,5}))?")
 _GLOBAL_UNICAST, _NAT64 = ip_network("2000::/3"), ip_network("64:ff9b::/96")
 # Some releases of Python call the first global. Azure serves its machines' own services at the second.
 _NEVER_PUBLIC = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
@@ -64,6 +65,18 @@ def read_url(text: str) -> httpx2.URL:
 
 def site_of(url: httpx2.URL) -> Site:
     return Site(url.raw_host.decode(), url.port or DEFAULT_PORTS[url.scheme])
+
+
+def read_domain(pattern: str) -> tuple[str, int | None]:
+    """Gives the host and the port of a rule's pattern, such as `domain:*.example.com` or `domain:[::1]:3000`."""
+    found = _DOMAIN.fullmatch("domain:*" if pattern == "*" else pattern)
+    with suppress(ValueError, httpx2.InvalidURL):
+        if found and 0 < int(found["port"] or 1) < 2**16:
+            labels = found["host"].strip("[]").lower().removesuffix(".").split(".")
+            host = ".".join(one if one.isascii() else httpx2.URL(f"//{one}").raw_host.decode() for one in labels)
+            if "*" not in host or _NAME.fullmatch(host.replace("*", "x")):
+                return host if "*" in host else spelled(host), int(found["port"]) if found["port"] else None
+    raise InvalidArgument("write a host with no scheme or path, as in WebFetch(domain:docs.python.org)")
 
 
 def spelled(host: str) -> str:

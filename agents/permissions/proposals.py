@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from agents.core.errors import InvalidArgument
-from agents.permissions.gate import Command, Editing, McpCall, Operation, OtherTool, Reading, Verdict
+from agents.permissions.gate import Command, Editing, Fetching, McpCall, Operation, OtherTool, Reading, Verdict
 from agents.permissions.programs import program_name
 from agents.permissions.rules import parse_rule
 from agents.permissions.verdicts import Need
@@ -35,6 +35,8 @@ def propose(operation: Operation, verdict: Verdict) -> list[str]:
             rules = [_path_rule(verdict.needs[0].tool, path)]
         case McpCall(name):
             rules = [name] if "*" not in name and name.count("__") > 1 else [""]
+        case Fetching(site):
+            rules = [f"WebFetch(domain:{site})"]
         case Command():
             rules = list(dict.fromkeys(map(_rule_for_part, verdict.needs)))
         case OtherTool():

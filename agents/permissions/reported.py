@@ -2,13 +2,15 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from agents.core.errors import Forbidden
+from agents.core.errors import Forbidden, InvalidArgument
 from agents.core.tools.registry import MCP_PREFIX
-from agents.core.tools.reported import EDITING_TOOLS, READING_TOOLS, SEARCH_TOOLS, command_in, path_key
-from agents.permissions.gate import Command, Editing, McpCall, Operation, OtherTool, Reading
+from agents.core.tools.reported import EDITING_TOOLS, FETCHING_TOOLS, READING_TOOLS, SEARCH_TOOLS, command_in, path_key
+from agents.permissions.gate import Command, Editing, Fetching, McpCall, Operation, OtherTool, Reading
+from agents.permissions.hosts import read_url, site_of
 
 _ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 # Stands for a folder that was not named, so that no full path lies in it.
@@ -72,6 +74,9 @@ def operation_of(tool: str, arguments: dict[str, Any], place: Place) -> Operatio
     if key and tool in (*EDITING_TOOLS, *READING_TOOLS):
         kind = Editing if tool in EDITING_TOOLS else Reading
         return kind(place.locate(arguments[key]), place.aliases(arguments[key]))
+    if tool in FETCHING_TOOLS and isinstance(url := arguments.get("url"), str):
+        with suppress(InvalidArgument):
+            return Fetching(site_of(read_url(url)), from_here=False)
     return McpCall(tool) if tool.startswith(MCP_PREFIX) else OtherTool(tool)
 
 

@@ -11,6 +11,7 @@ from pathspec import PathSpec, Pattern
 
 from agents.core.errors import InvalidArgument
 from agents.core.text import fold, headline
+from agents.permissions.hosts import Site, read_domain
 from agents.permissions.programs import Words, program_name, variables
 from agents.permissions.words import PLAIN_WORD, Word, read_word
 
@@ -46,6 +47,25 @@ class McpRule(Rule):
     def matches(self, name: str) -> bool:
         names_only_a_server = self.text.count("__") == 1
         return _fits(self.text, name) or (names_only_a_server and _fits(f"{self.text}__*", name))
+
+
+@dataclass(frozen=True)
+class WebRule(Rule):
+    """`host` is `*` for the whole tool. With no `port`, it covers them all."""
+
+    host: str
+    port: int | None
+
+    def covers(self, site: Site) -> bool:
+        """A leading `*.` stands for subdomains at any depth, and any other `*` for part of one label."""
+        wanted, labels = self.host.split("."), site.host.split(".")
+        if wanted[0] == "*":
+            labels = labels[-len(wanted) :]
+        fits = len(labels) == len(wanted) and all(map(fnmatchcase, labels, wanted))
+        return fits and self.port in (None, site.port)
+
+    def names(self, site: Site) -> bool:
+        return self.host == site.host and self.covers(site)
 
 
 @dataclass(frozen=True)
@@ -131,10 +151,14 @@ def _parse(text: str) -> Rule:
         raise InvalidArgument(f"the brackets are empty; write {tool} for the whole tool")
     if tool == "Bash":
         return CommandRule(text, _command_pattern(pattern))
+    if tool == "WebFetch":
+        return WebRule(text, *read_domain(pattern))
     if tool in _FILE_TOOLS:
         return PathRule(text, _FILE_TOOLS[tool], _path_pattern(pattern))
     if not re.fullmatch("mcp__.*[^_]", tool):
-        raise InvalidArgument(f"there is no tool {tool}; use Bash, Read, Edit, mcp__SERVER or mcp__SERVER__TOOL")
+        raise InvalidArgument(
+            f"there is no tool {tool}; use Bash, Read, Edit, WebFetch, mcp__SERVER or mcp__SERVER__TOOL"
+        )
     if shape["pattern"]:
         raise InvalidArgument(f"an MCP rule takes no pattern; write {tool}")
     return McpRule(text)

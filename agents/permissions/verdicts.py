@@ -26,9 +26,9 @@ class Part(Schema):
 
 
 class Need(Schema):
-    """What an allow rule would have to cover: a command's words, one path, or one MCP tool's name."""
+    """What an allow rule would have to cover: a command's words, one path, one site, or one MCP tool's name."""
 
-    tool: Literal["Bash", "Read", "Edit", "mcp"]
+    tool: Literal["Bash", "Read", "Edit", "WebFetch", "mcp"]
     subject: list[str]
 
 

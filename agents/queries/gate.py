@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from agents.core.errors import Forbidden
 from agents.models import Grant, Member, PermissionRequest, Team, preferences
-from agents.permissions.gate import Part, Policy, Reading, Verdict, decide
+from agents.permissions.gate import Fetching, Part, Policy, Reading, Verdict, decide
 from agents.queries.attempts import Attempt
 from agents.queries.folders import sandboxed
 from agents.workspace.folder import Folder
@@ -41,7 +41,8 @@ def grants_in(team: Team) -> list[Grant]:
 def judge(member: Member, attempt: Attempt, *, proposed: Sequence[str] = ()) -> Verdict:
     """`proposed` rules are tried as if they had been granted."""
     verdict = judge_by_rules(member.team, attempt)
-    if verdict.outcome != "ask" or earlier_refusal(member.team, attempt):
+    lacks_a_rule = isinstance(attempt.operation, Fetching) and not verdict.rule  # A grant can name a private address.
+    if not (verdict.outcome == "ask" or lacks_a_rule) or earlier_refusal(member.team, attempt):
         return verdict
     granted = [*_granted(member), *proposed]
     return judge_by_rules(member.team, attempt, granted) if granted else verdict
@@ -78,9 +79,14 @@ def denial(verdict: Verdict) -> Forbidden:
     return Forbidden(f"{verdict.reason} Do not try to reach the same effect in another way.")
 
 
+def policy_for(member: Member) -> Policy:
+    """The team's rules, with those that people have granted to the member."""
+    return policy_of(member.team, _granted(member))
+
+
 def readable_by(member: Member, folder: Folder) -> Callable[[str], bool]:
     """Which of the files that a wide search meets it may show without asking."""
-    policy = policy_of(member.team, _granted(member))
+    policy = policy_for(member)
     return lambda path: decide(policy, Reading(path), folder.resolve).outcome == "allow"
 
 

@@ -6,7 +6,8 @@ from agents.core.errors import InvalidArgument, Refusal
 from agents.core.teams import Rules
 from agents.core.tools.registry import MCP_PREFIX
 from agents.models import Team, preferences
-from agents.permissions.gate import Command, Editing, McpCall, Operation, Reading, Verdict, decide
+from agents.permissions.gate import Command, Editing, Fetching, McpCall, Operation, Reading, Verdict, decide
+from agents.permissions.hosts import read_url, site_of
 from agents.permissions.reported import Place
 from agents.queries.attempts import reported_attempt
 from agents.queries.folders import folder_in, team_checkout
@@ -19,7 +20,7 @@ def try_call(rules: Rules, tool: str, subject: str, team: Team | None = None) ->
     if team and not team.kind.runs_here:
         place = Place(team.workspace, team.workspace)
         tool = _mcp_name(subject.strip()) if tool == "MCP" else tool
-        attempt = reported_attempt(tool, {"command": subject, "file_path": subject}, place)
+        attempt = reported_attempt(tool, {"command": subject, "file_path": subject, "url": subject}, place)
         return judge_by_rules(Team(permissions=rules, settings=team.settings), attempt)
     if team:
         stand_in = Team(permissions=rules, settings=team.root.settings)
@@ -39,6 +40,8 @@ def _operation(folder: Folder, tool: str, subject: str) -> Operation:
             return Command(subject)
         case "Edit":
             return Editing(folder.resolve(subject))
+        case "WebFetch":
+            return Fetching(site_of(read_url(subject)))
         case "MCP":
             return McpCall(_mcp_name(subject.strip()))
     return Reading(folder.resolve(subject))

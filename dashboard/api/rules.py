@@ -18,8 +18,8 @@ router = Router()
 
 
 class Trial(Schema):
-    tool: Literal["Bash", "Edit", "Read", "MCP"] = "Bash"
-    subject: ExactWords = Field(description="A command, a path or a tool's name.", examples=["pytest && git push"])
+    tool: Literal["Bash", "Edit", "Read", "WebFetch", "MCP"] = "Bash"
+    subject: ExactWords = Field(description="A command, path, URL or tool's name.", examples=["pytest && git push"])
     team: Line | None = Field(None, description="Without one, it is tried on a new team, under the server's rules.")
     rules: Rules | None = Field(None, description="In place of the saved ones.")
 

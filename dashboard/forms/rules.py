@@ -31,13 +31,14 @@ class CallForm(Form):
             ("Bash", "Run a command"),
             ("Edit", "Edit a file"),
             ("Read", "Read a file"),
+            ("WebFetch", "Fetch a web page"),
             ("MCP", "Call an MCP tool"),
         ]
     )
     subject = Checked(
         Bash,
         "command",
-        label="Command, path or tool",
+        label="Command, path, URL or tool",
         required=False,
         widget=forms.Textarea(CODE | {"rows": 1, "placeholder": "pytest -q && git push"}),
     )

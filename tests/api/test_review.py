@@ -102,12 +102,12 @@ def test_the_audit_is_filtered_and_exported(api, swarm, asking):
 
 def test_rules_are_imported_and_tried_before_they_are_saved(api, swarm):
     swarm.team(goal="", permissions={"deny": ["Bash(git push *)"]})
-    imported = api.ok("POST", "/rules/import", {"permissions": {"allow": ["Bash(git *)", "WebFetch"]}})
+    imported = api.ok("POST", "/rules/import", {"permissions": {"allow": ["Bash(git *)", "WebSearch"]}})
     trial = {"subject": "git status && git push", "team": "shop"}
 
     saved = api.ok("POST", "/rules/try", trial)
 
-    assert imported["rules"]["allow"] == ["Bash(git *)"] and "WebFetch" in imported["skipped"][0]
+    assert imported["rules"]["allow"] == ["Bash(git *)"] and "WebSearch" in imported["skipped"][0]
     assert (saved["outcome"], saved["rule"], saved["parts"][-1]["text"]) == ("deny", "Bash(git push *)", "git push")
     assert api.ok("POST", "/rules/try", trial | {"rules": imported["rules"]})["outcome"] == "allow"
     assert api.ok("POST", "/rules/try", {"tool": "Read", "subject": ".env"})["outcome"] == "ask"

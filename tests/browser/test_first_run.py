@@ -127,10 +127,10 @@ def change_the_budget(page, deployment):
 def import_and_try_rules(page):
     follow(page, "Rules")
     page.get_by_label("Allow", exact=True).fill("Bash(pytest *)")
-    page.get_by_label("Command, path or tool").fill("pytest -q && git push")
+    page.get_by_label("Command, path, URL or tool").fill("pytest -q && git push")
     expect(page.locator("#verdict h3")).to_have_text("Asks a person")
-    upload(page, "Import settings.json", {"permissions": {"deny": ["Bash(git push *)", "WebFetch"]}})
-    expect(page.locator("#imported")).to_contain_text("no tool called 'WebFetch'")
+    upload(page, "Import settings.json", {"permissions": {"deny": ["Bash(git push *)", "WebSearch"]}})
+    expect(page.locator("#imported")).to_contain_text("no tool called 'WebSearch'")
     expect(page.locator("#verdict h3")).to_have_text("Denied")
     expect(page.locator("#verdict mark")).to_have_text("git push")
     assert_fit_for_everyone(page)

@@ -19,7 +19,8 @@ def test_the_three_lists_are_imported_without_repeats():
 @pytest.mark.parametrize(
     ("permissions", "cause"),
     [
-        ({"allow": ["WebFetch(domain:example.com)"]}, "no tool called 'WebFetch'"),
+        ({"allow": ["WebSearch"]}, "no tool called 'WebSearch'"),
+        ({"allow": ["WebFetch(domain:localhost:3000)"]}, "never a port"),
         ({"allow": ["Write(src/**)"]}, "never consults a Write rule with a path, so importing it would allow more"),
         ({"allow": ["Write"]}, "allows only Write by it, so importing it would allow more; write Edit"),
         ({"allow": ["Read(//**/.env)"]}, "never leave the working folder"),
@@ -69,7 +70,7 @@ def test_a_restriction_on_files_anywhere_holds_at_any_depth():
         ("Bash(curl * | sh)", ["Bash(make)", "Edit"]),
         ("Bash(run_in_background:true)", ["Edit"]),
         ("Read(//home/dev/shop/prod/**)", ["Bash(curl *)", "Bash(make)", "Bash"]),
-        ("WebFetch", ["Bash(curl *)", "Bash(make)", "Bash", "Edit"]),
+        ("WebSearch", ["Bash(curl *)", "Bash(make)", "Bash", "Edit"]),
         ("*", []),
     ],
 )

@@ -18,7 +18,7 @@ def test_a_rule_reads_back_as_it_was_written(text):
         ("Bash(ls", "in brackets"),
         ("Bash()", "brackets are empty"),
         ("bash(ls)", "no tool bash; use Bash"),
-        ("WebFetch(domain:example.com)", "no tool WebFetch"),
+        ("WebSearch", "no tool WebSearch"),
         ("*", r"no tool \*"),
         ("Bash(make && make install)", "each part of a chain"),
         ("Bash(echo 'a)", "stray '"),

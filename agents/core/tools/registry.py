@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 MCP_PREFIX = "mcp__"
 
-# What a tool works on: it reads the working folder, may change it, uses our own tables, or calls an MCP server.
-Access = Literal["reads", "edits", "team", "mcp"]
+# What a tool works on: it reads the working folder, may change it, uses our tables, the web or an MCP server.
+Access = Literal["reads", "edits", "team", "web", "mcp"]
 FieldKind = Literal["line", "text", "number", "flag", "json"]
 
 

@@ -13,6 +13,7 @@ from agents.core.errors import Unavailable
 from agents.core.events import EventType
 from agents.core.states import CallStatus, Driver, MemberStatus, RequestStatus, TeamStatus
 from agents.core.text import headline
+from agents.core.tools.reported import FETCHING_TOOLS
 from agents.drivers import reported_calls
 from agents.drivers.claude_code import own_checks, prompts, roster, turns
 from agents.drivers.claude_code.answers import answer_for
@@ -20,7 +21,9 @@ from agents.drivers.claude_code.hook_events import Answer, HookEvent, deny, id_o
 from agents.models import Member, Team, ToolCall
 from agents.models.step_reads import current_task
 from agents.outbox import locked, publish, warn
+from agents.permissions.gate import Fetching
 from agents.permissions.reported import Place, is_risky
+from agents.permissions.rules import WebRule
 from agents.queries import gate
 from agents.queries.attempts import Attempt, place_of, reported_attempt, reported_preview
 from agents.queries.folders import folder_of
@@ -138,7 +141,11 @@ def _enter(member: Member, event: HookEvent, within: float | None) -> ToolCall:
 
 
 def _has_an_opinion(member: Member, event: HookEvent, attempt: Attempt, place: Place) -> bool:
-    """On what Claude Code does unasked, only a deny or ask rule has one."""
+    """On what Claude Code does unasked, only a deny or ask rule has one. On a fetch, any rule for its site has."""
+    if isinstance(attempt.operation, Fetching):
+        return bool(gate.judge(member, attempt).rule)
+    if event.tool_name in FETCHING_TOOLS:  # Its URL cannot be read, so any deny or ask rule for sites may be meant.
+        return bool(gate.policy_of(member.team).restrictions(WebRule))
     if own_checks.goes_unasked(event, attempt.operation, place):
         verdict = gate.judge_by_rules(member.team, attempt)
         return verdict.outcome != "allow" and bool(verdict.rule)

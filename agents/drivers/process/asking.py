@@ -13,7 +13,7 @@ from agents.drivers.process.presence import require_live
 from agents.models import Member, ToolCall
 from agents.models.step_reads import current_task
 from agents.outbox import locked
-from agents.permissions.gate import McpCall, Reading
+from agents.permissions.gate import Fetching, McpCall, Reading
 from agents.permissions.reported import is_risky, operation_of
 from agents.queries import gate
 from agents.queries.attempts import place_of
@@ -77,7 +77,7 @@ def _require_authority(member: Member, proposal: Proposal, cwd: str) -> None:
     operation = operation_of(proposal.tool, proposal.input, place_of(member, cwd))
     if not isinstance(operation, Reading):
         require_alive(member.team)
-    if is_risky(proposal.tool, operation) and not isinstance(operation, Reading | McpCall):
+    if is_risky(proposal.tool, operation) and not isinstance(operation, Reading | McpCall | Fetching):
         gate.require_editor(member)
 
 
