@@ -153,7 +153,7 @@ def _in_plain_colours(image: Image.Image) -> Image.Image:
 
 def _encoded(image: Image.Image, kind: str) -> tuple[bytes, str] | None:
     """Tries PNG first, which keeps a screenshot's text sharp. WebP stands in for JPEG where there is transparency."""
-    lossy = "WEBP" if image.mode == "RGBA" and image.getextrema()[3] != (255, 255) else "JPEG"
+    lossy = "WEBP" if image.mode == "RGBA" and image.getchannel("A").getextrema() != (255, 255) else "JPEG"
     for name, quality in [*([] if kind == "JPEG" else [("PNG", 0)]), (lossy, 85), (lossy, 65)]:
         (image.convert("RGB") if name == "JPEG" else image).save(file := BytesIO(), name, quality=quality)
         if file.tell() <= MAX_BYTES:

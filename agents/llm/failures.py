@@ -30,6 +30,9 @@ _STATUS_OF_TYPE: dict[str | None, int] = {
 # The API has no error codes for these causes, so only its wording tells them apart.
 _TOO_LONG = re.compile(r"prompt is too long|exceeds? (the )?(available )?context|exceed_context_size_error", re.I)
 _ABOUT_HISTORY = re.compile(r"\bmessages\.\d|\bsignature\b|\btool_use\b|\btool_result\b|\bprefill\b", re.I)
+_ABOUT_PICTURES = re.compile(
+    r"\.image\.source|\b(process|supports?) images?\b|\bimage (input|content)|not a multimodal|too much media", re.I
+)
 _ABOUT_MONEY = re.compile(r"billing_error|credit balance|usage limits", re.I)
 _ABOUT_WORKSPACE = re.compile(r"workspace[-_ ]id|\bwrkspc_|\bworkspace\b.{0,60}not found", re.I)
 _ABOUT_MAX_TOKENS = re.compile(r"\bmax_(completion_)?tokens\b")
@@ -106,6 +109,8 @@ def _diagnose(error: APIStatusError, model: str) -> tuple[ModelFault, str]:
         return ModelFault.OVERLOAD, "The model service is overloaded."
     if status == 429:
         return ModelFault.RATE_LIMIT, "The key has reached its rate limit."
+    if status in (400, 404, 422, 500) and _ABOUT_PICTURES.search(evidence):  # Local servers and gateways differ.
+        return ModelFault.PICTURE, f"The model service refused a picture. {model} may take only text."
     if status in (408, 409) or status >= 500:
         return ModelFault.SERVER, "The model service had a fault."
     if status == 413 or (status == 400 and _TOO_LONG.search(evidence)):

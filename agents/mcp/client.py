@@ -17,7 +17,7 @@ from agents.core.text import as_json, digest
 from agents.core.waits import waiting
 from agents.formats.mcp_servers import ServerConfig
 from agents.mcp.listing import Listing, fit_for_the_model
-from agents.mcp.results import as_text
+from agents.mcp.results import Contents, contents_of
 from agents.mcp.session import Session
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ def list_tools(servers: Mapping[str, ServerConfig]) -> dict[str, Listing]:
     return dict(zip(servers, _wait_for(every_listing(), Abort()), strict=True))
 
 
-def call_tool(server: str, config: ServerConfig, tool: str, arguments: Any, *, owner: int, abort: Abort) -> str:
+def call_tool(server: str, config: ServerConfig, tool: str, arguments: Any, *, owner: int, abort: Abort) -> Contents:
     """Sends the call at most once. Calls with the same `owner` share a session, and so the server's state."""
     key = _Key(server, digest(config.model_dump()), owner)
     return _wait_for(_call(key, config, tool, json.loads(as_json(arguments))), abort)
@@ -88,7 +88,7 @@ async def _listing(name: str, config: ServerConfig) -> Listing:
     return Listing(await asyncio.to_thread(fit_for_the_model, name, config, tools, session.secrets))
 
 
-async def _call(key: _Key, config: ServerConfig, tool: str, arguments: Any) -> str:
+async def _call(key: _Key, config: ServerConfig, tool: str, arguments: Any) -> Contents:
     """A question that is safe to repeat goes first, so that a server that died while idle costs no call."""
     for _ in range(2 if key in _sessions else 1):
         with ExitStack() as stack:
@@ -102,7 +102,7 @@ async def _call(key: _Key, config: ServerConfig, tool: str, arguments: Any) -> s
     raise Unavailable(f"The MCP server {key.server} cannot be reached, so the call was not sent. {cause}")
 
 
-async def _send(server: str, session: Session, tool: str, arguments: Any) -> str:
+async def _send(server: str, session: Session, tool: str, arguments: Any) -> Contents:
     try:
         result = await session.call_tool(tool, arguments)
     except RequestTimeoutError:
@@ -112,10 +112,11 @@ async def _send(server: str, session: Session, tool: str, arguments: Any) -> str
             raise InvalidArgument(session.secrets.hidden_in(error.message)) from None
         cause = session.explain(error)
         raise Unavailable(f"The MCP server {server} failed during the call. {cause}\n{_UNKNOWN}") from None
-    text = session.secrets.hidden_in(as_text(result))
+    text, pictures = await asyncio.to_thread(contents_of, result)
+    text = session.secrets.hidden_in(text)
     if result.is_error:
         raise Unavailable(text or "The tool failed, and did not say why.")
-    return text
+    return Contents(text, pictures)
 
 
 def _open_session(key: _Key, config: ServerConfig) -> Session:

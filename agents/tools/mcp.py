@@ -63,7 +63,8 @@ class McpTool(GatedTool[Target]):
         from agents.mcp import client  # slow to import
 
         server, config, tool = context.server, context.config, context.tool
-        return Output(client.call_tool(server, config, tool, call.arguments, owner=context.owner, abort=lease.abort))
+        given = client.call_tool(server, config, tool, call.arguments, owner=context.owner, abort=lease.abort)
+        return Output(given.text, pictures=given.pictures)
 
 
 def _find(member: Member, tool: str) -> tuple[str, listed.Tool]:

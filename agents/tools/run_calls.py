@@ -10,7 +10,7 @@ from typing import Any
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
-from agents.actions import ledger
+from agents.actions import ledger, pictures
 from agents.actions.guards import note_progress
 from agents.actions.requests import ask_again, take_preview
 from agents.actions.unknowns import mark_unknown
@@ -165,7 +165,7 @@ def store(result: Result) -> None:
     if call.finished:  # It was called off, or an earlier commit went through and only its answer was lost.
         return
     if isinstance(output, Output):
-        call.change(path=output.path, excerpt=output.excerpt)
+        call.change(path=output.path, excerpt=output.excerpt, pictures=pictures.keep(call.team, output.pictures))
         ledger.finish(call, output.text, exit_code=output.exit_code)
         if output.is_progress:
             note_progress(call.team)

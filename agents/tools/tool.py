@@ -10,6 +10,7 @@ from agents.actions import ledger
 from agents.actions.authority import require_alive
 from agents.core.errors import Forbidden
 from agents.core.phases import Phase, require_phase
+from agents.core.pictures import Fitted
 from agents.core.schema import Schema
 from agents.core.states import CallStatus
 from agents.core.tools.intent import END_TURN, as_meant, parse_team_call
@@ -45,6 +46,7 @@ class Output:
     exit_code: int | None = None
     path: str = ""
     excerpt: Excerpt | None = None
+    pictures: tuple[Fitted, ...] = ()
     is_progress: bool = False
     is_no_repeat: bool = False  # It did something new, even if its result is the same as the last one's.
 

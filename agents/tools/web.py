@@ -117,7 +117,9 @@ def _output(reply: Reply, url: URL, folder: Folder, abort: Abort) -> Output:
     if not text.strip():
         notes.append("It has no text. It may be drawn by scripts, which are not run.")
     if len(text) > SHOWN_CHARACTERS:
-        notes.append(f"These are the first {SHOWN_CHARACTERS:,} of {len(text):,} characters. {_keep(folder, url, text)}")
+        notes.append(
+            f"These are the first {SHOWN_CHARACTERS:,} of {len(text):,} characters. {_keep(folder, url, text)}"
+        )
     return Output(" ".join([f"Fetched {url}", *notes]) + f"\n{pages.quoted(text[:SHOWN_CHARACTERS])}")
 
 

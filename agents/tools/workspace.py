@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.actions.authority import require_alive
+from agents.core import pictures
 from agents.core.text import digest
 from agents.core.tools.workspace import Edit, EditFile, GitDiff, GitLog, Glob, Grep, Read, ReadFile, WriteFile
 from agents.leases.lease import Lease
@@ -14,6 +15,7 @@ from agents.permissions.gate import Editing, Operation, Reading
 from agents.queries import gate
 from agents.queries.attempts import Attempt
 from agents.queries.mcp import Toolbox
+from agents.queries.pictures import find_picture
 from agents.tools.tool import A, GatedTool, Output, OwnTool
 from agents.workspace import edits, reading
 from agents.workspace.edits import Change, SeenOf
@@ -82,8 +84,11 @@ def _editing(folder: Folder, arguments: Edit) -> Editing:
 
 
 def _read_page(at: Workplace, arguments: ReadFile) -> Output:
+    if arguments.path.startswith(pictures.PREFIX):
+        stored = find_picture(at.call.team, arguments.path.removeprefix(pictures.PREFIX))
+        return Output(stored.caption, pictures=(stored,))
     page = reading.read_file(at.folder, arguments)
-    return Output(page.text, path=page.path, excerpt=page.excerpt)
+    return Output(page.text, path=page.path, excerpt=page.excerpt, pictures=(page.picture,) if page.picture else ())
 
 
 def _read(at: Workplace, arguments: Read) -> Output:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agents.core.errors import InvalidArgument, Refusal
+from agents.core.pictures import Fitted, fit, format_of
 from agents.core.text import clip, counted, storable
 from agents.core.tools.workspace import GitDiff, GitLog, Glob, Grep, Read, ReadFile
 from agents.workspace.excerpts import Excerpt, version_of
@@ -64,13 +65,18 @@ class Page(NamedTuple):
 
     text: str
     path: str
-    excerpt: Excerpt
+    excerpt: Excerpt | None
+    picture: Fitted | None = None
 
 
 def read_file(folder: Folder, args: ReadFile) -> Page:
     place, name = folder.in_tmp(args.path) or (folder, folder.resolve(args.path))
     path = name if place is folder else f"{TMP}/{name}"
-    content = require_text(path, read_bytes(place.root, name))
+    data = read_bytes(place.root, name)
+    if format_of(data):
+        picture = fit(data, path)
+        return Page(picture.caption, "", None, picture)
+    content = require_text(path, data)
     text, version = shown(content), version_of(content)
     if not text:
         return Page(f"[{path} is empty.]", path, Excerpt(version=version, lines=0, first=1, last=0))

@@ -120,7 +120,10 @@ def test_every_kind_of_answer_becomes_text(swarm, team):
     cases = [
         ({"content": [], "structuredContent": {"total": 3}}, '{"total": 3}'),
         ({"content": [link, embedded]}, "[Link to Plan: notes://plan]\n\n[Resource notes://1]\nMilk"),
-        ({"content": [blob]}, "[Resource notes://2: binary data, 3 bytes. Only text can be shown to you.]"),
+        (
+            {"content": [blob]},
+            "[Resource notes://2: binary data, 3 bytes. Only text and pictures can be shown to you.]",
+        ),
         ({"content": [{"type": "text", "text": "a\x00b"}]}, "a\ufffdb"),
         ({"content": []}, "[No output.]"),
     ]

@@ -46,7 +46,8 @@ def test_a_tool_is_approved_run_interrupted_and_outlived(swarm, register, notes)
 
     notes.start()
     assert (
-        make(swarm, team, "picture").text == "The notes:\n\n[Image: image/png, 5 bytes. Only text can be shown to you.]"
+        make(swarm, team, "picture").text == "The notes:\n\n[Image: image/png, 5 bytes. "
+        "It is not a PNG, JPEG, GIF or WebP picture. Save it as one of those.]"
     )
     assert_log_matches_tables(team)
 

@@ -95,7 +95,9 @@ def test_what_is_not_a_plain_url_is_refused(url):
         read_url(url)
 
 
-@pytest.mark.parametrize("pattern", ["example.com", "domain:https://a.test", "domain:a.test/b", "domain:", "domain:a:0"])
+@pytest.mark.parametrize(
+    "pattern", ["example.com", "domain:https://a.test", "domain:a.test/b", "domain:", "domain:a:0"]
+)
 def test_a_bad_rule_says_how_to_write_it(pattern):
     with pytest.raises(InvalidArgument, match="as in WebFetch"):
         parse_rule(f"WebFetch({pattern})")

@@ -8,11 +8,11 @@ from agents.actions.checkpoints import lost_its_conversation
 from agents.core.events import EventType
 from agents.core.states import CallStatus
 from agents.core.text import digest
-from agents.drivers.model import prompting
+from agents.drivers.model import pictures, prompting
 from agents.formats.playbooks import Found
 from agents.leases.lease import Lease
 from agents.llm.messages import Json, encode
-from agents.models import Conversation, Entry, Member, ToolCall
+from agents.models import Conversation, Entry, Member, Message, ToolCall
 from agents.models.step_reads import entries_after, unreported_calls
 from agents.outbox import record
 from agents.queries.stale import stale_files
@@ -37,7 +37,7 @@ class History:
             self.conversation_id, self.last_entry_id = conversation.pk, 0
             self.tools, self.messages = json.loads(conversation.tools), []
         for entry in entries_after(conversation, self.last_entry_id):
-            self.messages.append({"role": entry.role, "content": entry.content})
+            self.messages.append({"role": entry.role, "content": pictures.expanded(conversation, entry.content)})
             self.last_entry_id = entry.pk
 
 
@@ -70,7 +70,9 @@ def start(member: Member, opening: Opening) -> None:
         uncounted_bytes=len(system.encode()) + len(tools.as_json),
     )
     blocks = _roster_news(member, conversation)
-    if earlier or lost or member.source_id:  # an imported member has a past too
+    goes_on = bool(earlier or lost or member.source_id)  # an imported member has a past too
+    blocks += pictures.opening_note(member, goes_on=goes_on)
+    if goes_on:
         blocks.append(prompting.recap(member, earlier.notes if earlier else ""))
         _take_results(member)
         event_type = EventType.RESPAWNED if lost else EventType.CONVERSATION_STARTED
@@ -79,7 +81,10 @@ def start(member: Member, opening: Opening) -> None:
 
 
 def append(conversation: Conversation, role: str, content: list[Json]) -> Entry:
-    conversation.change(uncounted_bytes=conversation.uncounted_bytes + len(encode(content)))
+    """A picture counts as the text that would cost as many tokens."""
+    content = pictures.admit(conversation, content)
+    size = len(encode(content)) + 3 * pictures.tokens_in(conversation, content)
+    conversation.change(uncounted_bytes=conversation.uncounted_bytes + size)
     return Entry.objects.create(conversation=conversation, role=role, content=content)
 
 
@@ -91,14 +96,15 @@ def catch_up(member: Member, conversation: Conversation) -> None:
     """Append the last reply's results, then either the member's news or a request for its hand-over notes."""
     if conversation.closing:
         return
-    blocks = [_result_block(call) for call in _take_results(member)]
-    if _is_spent(member, conversation, blocks):
+    calls = _take_results(member)
+    blocks = _result_blocks(calls)
+    if _is_spent(member, conversation, calls, blocks):
         conversation.change(closing=True)
         append(conversation, "user", [*blocks, prompting.note("hand_over")])
         return
     news = []
     if messages := mail.take_mail(member):
-        news = [*_roster_news(member, conversation), *(prompting.letter(one, member) for one in messages)]
+        news = [*_roster_news(member, conversation), *(block for one in messages for block in _letter(one, member))]
     elif not blocks and _ends_with_final_reply(conversation):
         news = [prompting.note("carry_on")]
     if blocks := [*blocks, *_file_news(member, conversation), *news]:
@@ -106,7 +112,11 @@ def catch_up(member: Member, conversation: Conversation) -> None:
 
 
 def append_results(member: Member, conversation: Conversation) -> None:
-    append(conversation, "user", [_result_block(call) for call in _take_results(member)])
+    append(conversation, "user", _result_blocks(_take_results(member)))
+
+
+def _letter(message: Message, reader: Member) -> list[Json]:
+    return [prompting.letter(message, reader), *pictures.attached(message.pictures)]
 
 
 def _file_news(member: Member, conversation: Conversation) -> list[Json]:
@@ -127,16 +137,23 @@ def _take_results(member: Member) -> list[ToolCall]:
     return finished
 
 
+def _result_blocks(calls: list[ToolCall]) -> list[Json]:
+    return [*map(_result_block, calls), *pictures.of_rejections(calls)]
+
+
 def _result_block(call: ToolCall) -> Json:
-    block = {"type": "tool_result", "tool_use_id": call.tool_use_id, "content": call.result or "[No output.]"}
+    content = pictures.result_content(call, call.result or "[No output.]")
+    block = {"type": "tool_result", "tool_use_id": call.tool_use_id, "content": content}
     return block if call.status == CallStatus.DONE else {**block, "is_error": True}
 
 
-def _is_spent(member: Member, conversation: Conversation, results: list[Json]) -> bool:
+def _is_spent(member: Member, conversation: Conversation, calls: list[ToolCall], results: list[Json]) -> bool:
     """Whether it is near the context limit or offers outdated tools. A new conversation always gets one step."""
-    tokens = conversation.likely_tokens + sum(len(block["content"]) for block in results) // 3
+    tokens = conversation.likely_tokens + sum(len(call.result) for call in calls) // 3
+    tokens += pictures.tokens_in(conversation, results)
+    is_full = tokens >= member.team.root.settings.context_limit or pictures.would_be_full(conversation, results)
     outdated = conversation.tools_digest != tools_for(member).digest
-    return conversation.counted_tokens > 0 and (outdated or tokens >= member.team.root.settings.context_limit)
+    return conversation.counted_tokens > 0 and (outdated or is_full)
 
 
 def _roster_news(member: Member, conversation: Conversation) -> list[Json]:

@@ -12,7 +12,7 @@ from agents.llm.messages import Json
 from agents.models import Conversation, Member, Message, Picture, ToolCall, preferences
 from agents.queries.members import model_of
 
-# The API takes 100 pictures and 32 MB in a request, and base64 adds a third. A conversation never holds more than these.
+# The API takes 100 pictures and 32 MB in a request, and base64 adds a third. No conversation holds more than these.
 MOST_PICTURES, MOST_BYTES = 100, 15_000_000
 # It is handed over once it is this full, so that the next step's pictures nearly always have room.
 FULL = 0.7

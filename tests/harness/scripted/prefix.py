@@ -10,6 +10,7 @@ from agents.core.prices import Usage
 from agents.core.text import storable
 from agents.demo.server import NEVER_CACHED, tokens
 from agents.llm.messages import Json
+from tests.harness.scripted.pictures import extra_characters
 
 
 class Prefixes:
@@ -23,7 +24,7 @@ class Prefixes:
         for part in [[body.get("system"), body.get("tools")], *body["messages"]]:
             text = json.dumps(part, ensure_ascii=False, separators=(",", ":"))
             running.update(text.encode())
-            size += len(text)
+            size += len(text) + extra_characters(part)
             self._digests.append(running.hexdigest())
             self._sizes.append(size)
 

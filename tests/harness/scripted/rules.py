@@ -7,6 +7,7 @@ from itertools import chain
 
 from agents.demo.prompt import as_blocks, blocks_of
 from agents.llm.messages import Json
+from tests.harness.scripted.pictures import picture_faults
 from tests.harness.scripted.prefix import Prefixes
 
 MAX_OUTPUT_TOKENS = 128_000
@@ -22,6 +23,7 @@ def first_fault(body: Json, prefixes: Prefixes) -> str | None:
         _parameter_faults(body),
         _tool_faults(body.get("tools", [])),
         _content_faults(messages),
+        picture_faults(messages),
         _pairing_faults(messages),
         _signature_faults(messages, prefixes),
     )

@@ -14,6 +14,7 @@ from agents.llm.messages import Json
 from tests.harness.scripted.answers import Answer, http_error
 from tests.harness.scripted.bill import Bill
 from tests.harness.scripted.events import events_of
+from tests.harness.scripted.pictures import MAX_REQUEST_BYTES
 from tests.harness.scripted.prefix import Prefixes
 from tests.harness.scripted.rules import OUTPUT_LIMITS, first_fault
 from tests.harness.scripted.wire import Wire
@@ -70,6 +71,9 @@ class ScriptedServer:
 
     def answer(self, content: bytes) -> tuple[Answer, list[Json]]:
         """The answer to a request's body, and the events that stream it."""
+        if len(content) > MAX_REQUEST_BYTES:
+            self.rejections.append("The request exceeds the maximum size.")
+            return http_error(413, message=self.rejections[-1]), []
         try:
             body = json.loads(content)
             prefixes = Prefixes(body)
