@@ -1,7 +1,7 @@
 """The permission rules in a Claude Code settings.json. What is imported never allows more than the file did."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -28,39 +28,52 @@ class _Permissions(BaseModel, extra="allow"):
     deny: list[str] = []
 
 
-class _Settings(BaseModel, extra="allow"):
+class Settings(BaseModel, extra="allow"):
     permissions: _Permissions = _Permissions()
 
 
 @dataclass(frozen=True)
 class ImportedRules:
-    """`skipped` has a sentence for each rule or permission setting that was left out."""
+    """`skipped` has a sentence for each rule or permission setting that was left out.
+
+    `lost` has the deny and ask rules among those, and `weakening` the sentences about any that would matter here.
+    """
 
     allow: list[str] = field(default_factory=list)
     ask: list[str] = field(default_factory=list)
     deny: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list, compare=False)
+    weakening: list[str] = field(default_factory=list, compare=False)
 
 
 def read_rules(data: bytes, check: Callable[[str], object] = str) -> ImportedRules:
     """Pass `parse_rule` as `check`, and the rules that it refuses are skipped too, with its reason."""
-    settings, imported = read_document(data, _Settings), ImportedRules()
-    lost: list[str] = []
+    return rules_in(read_document(data, Settings), check)
+
+
+def rules_in(settings: Settings, check: Callable[[str], object], lost_elsewhere: Sequence[str] = ()) -> ImportedRules:
+    """`lost_elsewhere` are the restrictions that could not be imported from the files that apply with this one."""
+    imported = ImportedRules()
     for name, kept in {"deny": imported.deny, "ask": imported.ask, "allow": imported.allow}.items():
         for written in dict.fromkeys(text.strip() for text in getattr(settings.permissions, name)):
             rule = written if name == "allow" else _at_any_depth(written)
             try:
-                _refuse(written, _why_unusable(rule) or (_why_wider(rule, lost) if name == "allow" else ""))
+                _refuse(written, _why_unusable(rule))
+                _refuse(written, _why_wider(rule, [*imported.lost, *lost_elsewhere]) if name == "allow" else "")
                 check(rule)
             except InvalidArgument as refusal:
                 imported.skipped.append(f"{name}: {refusal.message}")
-                lost += [] if name == "allow" else [written]
+                if name != "allow":
+                    imported.lost.append(written)
+                    imported.weakening.extend([] if _why_unusable(rule) else imported.skipped[-1:])
             else:
                 kept += [] if rule in kept else [rule]
     for key in settings.permissions.model_extra or {}:
         imported.skipped.append(f"{headline(key)}: Only the allow, ask and deny lists are imported.")
     for key in filter(_MEANT_FOR_PERMISSIONS.fullmatch, settings.model_extra or {}):
         imported.skipped.append(f'{key}: Rules are read only from the allow, ask and deny lists under "permissions".')
+        imported.weakening.append(imported.skipped[-1])
     return imported
 
 
