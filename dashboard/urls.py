@@ -5,7 +5,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path
 
 from dashboard.views import monitoring, projects, sign_in, team
-from dashboard.views.home import imports, new, teams
+from dashboard.views.home import filing, imports, new, teams
 from dashboard.views.inbox import away, decisions, grants, history
 from dashboard.views.inbox import page as inbox
 from dashboard.views.settings import account, backends, forges, mcp_servers, notifications, people, rules, server
@@ -138,6 +138,8 @@ urlpatterns = [
     path("inbox/questions/<int:question_id>/outcome", decisions.question_outcome, name="question-outcome"),
     path("inbox/calls/<int:call_id>/checked", decisions.mark_checked, name="call-checked"),
     path("inbox/grants/<int:grant_id>/revoke", grants.revoke, name="grant-revoke"),
+    path("inbox/failures/dismiss", filing.dismiss_all, name="failures-dismiss"),
+    path("inbox/briefings", away.briefings, name="briefings"),
     path("inbox/away", away.go_away, name="away-start"),
     path("inbox/away/reach", away.away_reach, name="away-reach"),
     path("inbox/away/<int:grant_id>", away.briefing, name="away-briefing"),
@@ -174,6 +176,10 @@ urlpatterns = [
     path("teams/<team>/retry", team.retry_all, name="team-retry"),
     path("teams/<team>/advance", team.advance, name="team-advance"),
     path("teams/<team>/delete", team.delete, name="team-delete"),
+    path("teams/<team>/title", filing.set_title, name="team-title"),
+    path("teams/<team>/archive", filing.archive, name="team-archive"),
+    path("teams/<team>/unarchive", filing.unarchive, name="team-unarchive"),
+    path("teams/<team>/dismiss", filing.dismiss, name="team-dismiss"),
     path("teams/<team>/say", team.say, name="team-say"),
     path("teams/<team>/topology", team.set_topology, name="team-topology"),
     path("teams/<team>/add-member", team.add_member, name="team-add-member"),

@@ -1,6 +1,6 @@
 """Keeps on a root team's row when its work ended, and whether that needs a person."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Max
 from django.utils import timezone
@@ -15,6 +15,7 @@ from agents.queries.people import Person
 
 # A person rejected the gate, and an unknown outcome has a card of its own.
 _KNOWN_TO_PEOPLE = (CauseKind.GATE_REJECTED, CauseKind.UNKNOWN_OUTCOME)
+_JUST_UNDER_A_MILLISECOND = timedelta(microseconds=999)
 
 
 def store_outcome(team: Team, outcome: Outcome | None) -> None:
@@ -55,7 +56,8 @@ def dismiss_failures(person: Person, team: Team, up_to: datetime | None = None) 
     """Takes a team's failures out of everyone's inbox. `up_to` is the time of the latest that the person was shown."""
     with locked(team.root) as root:
         require_right(person, root, Right.APPROVER)
-        up_to = min(up_to or timezone.now(), timezone.now())
+        # REST gives times to the millisecond, and the failure that was shown must be covered.
+        up_to = up_to + _JUST_UNDER_A_MILLISECOND if up_to and up_to < timezone.now() else timezone.now()
         if not root.dismissed_at or root.dismissed_at < up_to:
             root.change(dismissed_at=up_to)
             publish(root, EventType.TEAM_UPDATED, f"Failures dismissed by {person.name}", by=person.name)

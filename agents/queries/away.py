@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from agents.core.grants import Ending
+from agents.core.text import in_a_list
 from agents.models import Grant, ModelCall, Team
 
 NAMED_TEAMS = 3
@@ -39,10 +40,15 @@ class Absence:
 
     @property
     def teams(self) -> str:
-        *others, last = self.names
-        if len(others) >= NAMED_TEAMS:
-            return f"{len(self.names)} teams"
-        return f"{', '.join(others)} and {last}" if others else last
+        return f"{len(self.names)} teams" if len(self.names) > NAMED_TEAMS else in_a_list(self.names)
+
+    @property
+    def all_teams(self) -> str:
+        return in_a_list([grant.team.name for grant in self.grants if grant.team])
+
+    @property
+    def returned_at(self) -> datetime | None:
+        return None if self.is_open else max(grant.returned_at for grant in self.grants if grant.returned_at)
 
 
 def absences_of(grants: Iterable[Grant]) -> list[Absence]:

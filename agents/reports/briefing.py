@@ -16,6 +16,7 @@ from agents.models import Event, Grant, Member, ModelCall, Team, ToolCall
 from agents.queries.inbox import Card, cards_for
 from agents.queries.outcomes import team_outcome
 from agents.reports.audit import Audit, AuditFilter, Decision
+from agents.reports.history import outcome_at
 from agents.repository.changes import commits_of, worktree_of
 from agents.repository.credits import ChangedFile, credit, edited_files, task_label, written_edits
 
@@ -52,6 +53,7 @@ class Briefing:
     denied: list[Decision]
     waiting: list[Card]
     outcome: Outcome | None
+    summary: str
 
 
 def briefing_for(away: Grant) -> Briefing:
@@ -71,8 +73,24 @@ def briefing_for(away: Grant) -> Briefing:
         allowed=_allowances(decisions),
         denied=[decision for decision in decisions if decision.outcome == "denied"],
         waiting=cards_for(teams),
-        outcome=team_outcome(root),
+        outcome=_outcome(root, until),
+        summary=_summary(root, until),
     )
+
+
+def _outcome(root: Team, until: datetime) -> Outcome | None:
+    """As the person found it. A team that has worked since then is read from its log."""
+    if not Member.objects.filter(team__in=root.family(), status_at__gt=until).exists():
+        return team_outcome(root)
+    last = root.events.filter(subject=root.subject, at__lte=until).values_list("seq", flat=True).last()
+    return outcome_at(root, last or 0)
+
+
+def _summary(root: Team, until: datetime) -> str:
+    if not root.summary_at or root.summary_at <= until:
+        return root.summary
+    done = root.events.filter(subject=root.subject, type=EventType.TEAM_DONE, at__lte=until).last()
+    return str(done.data.get("summary", "")) if done else ""
 
 
 def _files(root: Team, teams: list[Team], period: Period) -> list[ChangedFile]:

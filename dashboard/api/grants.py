@@ -68,8 +68,9 @@ class BriefingOut(Output):
     allowed: list[Allowance]
     denied: list[Decision]
     waiting: list[CardOut]
-    outcome: OutcomeName | None = Field(description="The team's, as it is now.")
+    outcome: OutcomeName | None = Field(description="The team's, at `until`.")
     causes: list[Cause]
+    summary: str = Field(description="The lead's latest report by then.")
 
 
 def grant_out(grant: Grant) -> State:

@@ -5,9 +5,10 @@ from django.db.models import Prefetch
 from ninja import Query
 from pydantic import Field
 
-from agents.actions import controls, teams
+from agents.actions import controls, filing, teams
 from agents.core.checks import CheckStatus
 from agents.core.outcomes import Cause, OutcomeName, outcome_fields
+from agents.core.overview import TeamFilter
 from agents.core.phases import Phase
 from agents.core.schema import Schema
 from agents.core.states import FinishStatus, TeamStatus, Topology
@@ -18,6 +19,8 @@ from agents.demo.start import start_demo
 from agents.drivers.process import tokens
 from agents.models import Team
 from agents.models.base import State
+from agents.queries.inbox import needs_in
+from agents.queries.overview import group_of, matching
 from agents.queries.standing import team_standings
 from dashboard import access
 from dashboard.api.auth import Request
@@ -33,6 +36,7 @@ _EXAMPLE = {
     "members": [{"name": "lead", "role": "coordinator"}, {"name": "coder", "role": "senior-engineer"}],
     "permissions": {"allow": ["Bash(pytest *)"], "deny": ["Bash(git push *)"]},
 }
+_OF_ITS_ROW = ("title", "ended_at", "merged_at", "files_changed", "lines_added", "lines_removed")
 _WITH_AN_EXAMPLE = {"requestBody": {"content": {"application/json": {"example": _EXAMPLE}}}}
 
 
@@ -45,6 +49,7 @@ class CheckOut(Output):
 
 class TeamOut(Output):
     name: str
+    title: str = Field(description="Empty if it has been given none.")
     status: TeamStatus
     done: bool = Field(description="Everyone is idle and nothing is open.")
     stalled: bool = Field(description="Everyone is idle, but tasks are left.")
@@ -67,6 +72,12 @@ class TeamOut(Output):
     parent: str | None
     demo: bool
     created_at: datetime
+    ended_at: datetime | None = Field(description="When a root team's work last ended.")
+    archived_at: datetime | None = Field(description="That of its root team.")
+    merged_at: datetime | None = Field(description="Set while all of a root team's present work is merged.")
+    files_changed: int = Field(description="In a root team's committed work. It follows a commit by about a second.")
+    lines_added: int
+    lines_removed: int
     members: list[MemberOut]
 
 
@@ -78,6 +89,10 @@ class NextPhase(Schema):
     phase: Phase | None = Field(None, description="Naming it keeps a repeated request from going a step further.")
 
 
+class NewTitle(Schema):
+    title: str = Field(description="At most 200 characters. An empty one removes it.")
+
+
 def teams_out(chosen: Sequence[Team]) -> list[State]:
     """As they are now, in a fixed number of queries."""
     roots = {team.root_team_id for team in chosen}
@@ -87,6 +102,8 @@ def teams_out(chosen: Sequence[Team]) -> list[State]:
     return [
         team.state()
         | {name: getattr(team, name) for name in ("cost_usd", "last_seq", "summary")}
+        | {name: getattr(team, name) for name in _OF_ITS_ROW}
+        | {"archived_at": rows[team.root_team_id].archived_at}
         | {"sentence": str(standings[team.pk]), "pending": standings[team.pk].pending}
         | outcome_fields(standings[team.pk].outcome)
         | {"check": check.state() if (check := standings[team.pk].check) else None}
@@ -119,9 +136,14 @@ def create_demo(request: Request) -> State:
 
 
 @router.get("/teams", response=Page[TeamOut])
-def list_teams(request: Request, paging: Query[Paging], status: TeamStatus | None = None) -> State:
+def list_teams(
+    request: Request, paging: Query[Paging], wanted: Query[TeamFilter], status: TeamStatus | None = None
+) -> State:
     """List the teams and sub-teams that you can see, oldest first."""
-    rows = request.auth.teams().filter(status=status) if status else request.auth.teams()
+    rows = matching(request.auth.teams(), wanted)
+    if wanted.group:
+        rows = rows.alias(group=group_of(needs_in(request.auth.teams()))).filter(parent=None, group=wanted.group)
+    rows = rows.filter(status=status) if status else rows
     return {"items": teams_out(paging.cut(rows)), "count": rows.count()}
 
 
@@ -129,6 +151,12 @@ def list_teams(request: Request, paging: Query[Paging], status: TeamStatus | Non
 def get_team(request: Request, team: str) -> State:
     """Get a team."""
     return team_out(access.get_team(request.auth, team))
+
+
+@router.patch("/teams/{team}", response=TeamOut)
+def set_title(request: Request, team: str, body: NewTitle) -> State:
+    """Give a team a title, which pages show in place of its name."""
+    return team_out(filing.set_title(request.auth, access.get_team(request.auth, team), body.title))
 
 
 @router.delete("/teams/{team}", response={204: None})

@@ -22,7 +22,8 @@ from dashboard.api.shapes import BodyParser
 View = Callable[..., HttpResponse]
 
 SUBJECTS = (
-    *("teams", "team_settings", "projects", "reruns", "members", "transcripts", "messages", "tasks", "events"),
+    *("teams", "filing"),
+    *("team_settings", "projects", "reruns", "members", "transcripts", "messages", "tasks", "events"),
     *("inbox", "permissions", "questions", "grants", "rules", "audit"),
     *("chats", "memory", "joins", "playbooks", "changes", "checks", "pull_requests", "receipts"),
     *("server", "notifications", "people"),

@@ -6,19 +6,25 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 
 from agents.core.errors import InvalidArgument
+from agents.core.overview import Group
 from agents.core.states import Right, TeamStatus
 from agents.core.text import headline, storable
 from agents.models import Member, Team
 from agents.models.base import State
+from agents.queries.inbox import Needs, needs_in
+from agents.queries.overview import grouped, is_open
 from agents.queries.people import Person
 from agents.queries.standing import Standing, team_standings
 from agents.reports import flow
 from dashboard import access
 
 MAX_NUMBER = 2**31 - 1
+NEARBY_TEAMS = 12
 
 
 @dataclass
@@ -54,16 +60,35 @@ class Page:
 
     @cached_property
     def teams(self) -> list[Team]:
-        """All that the person can see."""
+        """All that the person can see. It grows with history, so a page that is often shown asks `person.teams()`."""
         return list(self.person.teams())
 
     @cached_property
-    def sentences(self) -> dict[int, Standing]:
-        return team_standings(self.teams)
+    def needs(self) -> Needs:
+        return needs_in(self.person.teams())
+
+    @property
+    def pending(self) -> int:
+        return self.needs.count
 
     @cached_property
-    def pending(self) -> int:
-        return sum(self.sentences[team.pk].pending for team in self.teams if not team.parent_id)
+    def groups(self) -> dict[Group, list[int]]:
+        return grouped(self.person.teams(), self.needs)
+
+    @cached_property
+    def nearby(self) -> list[Team]:
+        """The newest teams that have a card or are open, and the one that the address names, with their sub-teams."""
+        teams, cards = self.person.teams(), self.needs.cards
+        live = teams.filter(is_open() & Q(archived_at=None) | Q(pk__in=list(cards)), parent=None).reverse()
+        roots = sorted(live.values_list("pk", flat=True), key=lambda pk: pk not in cards)[:NEARBY_TEAMS]
+        if name := self.route.get("team"):
+            roots += teams.filter(name__iexact=storable(name)).values_list(Coalesce("ancestor", "pk"), flat=True)
+        return list(Team.objects.filter(Q(pk__in=roots) | Q(ancestor__in=roots)))
+
+    @cached_property
+    def sentences(self) -> dict[int, Standing]:
+        """How each of the nearby teams stands."""
+        return team_standings(self.nearby) if self.nearby else {}
 
     # The rest is for addresses that name a team.
 

@@ -18,8 +18,17 @@ function zone(date) {
   return `UTC${east < 0 ? "−" : "+"}${Math.floor(Math.abs(east) / 60)}${minutes ? `:${minutes}` : ""}`;
 }
 
+/** "today, 09:10", "yesterday, 18:40", or else the date. */
+function recent(date) {
+  const yesterday = new Date();
+  yesterday.setDate(yesterday.getDate() - 1);
+  const name = { [new Date().toDateString()]: "today", [yesterday.toDateString()]: "yesterday" }[date.toDateString()];
+  return name ? `${name}, ${styles.minute(date)}` : styles.date(date);
+}
+
 const styles = {
   age,
+  recent,
   zone,
   "rough-age": (date) => age(date).split(" ")[0],
   clock: format({ ...clock, second: "2-digit" }),

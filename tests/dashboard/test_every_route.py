@@ -30,7 +30,7 @@ PAGES = {
     "outsider": [
         "",
         *under("", "inbox rules rules/try settings"),
-        *under("inbox/", "waiting.json history history.csv history.jsonl"),
+        *under("inbox/", "briefings failures/dismiss waiting.json history history.csv history.jsonl"),
         *under("settings/", "account account/password account/phone tokens/create tokens/<token_id>/revoke"),
     ],
     "viewer": [
@@ -44,13 +44,14 @@ PAGES = {
         *under("inbox/", "questions/<question_id>/answer calls/<call_id>/checked grants/<grant_id>/revoke"),
         *under("inbox/", "away away/reach away/<grant_id>/end"),
         *under(MEMBER, "message interrupt shut-down stop retry"),
-        *under(TEAM, "pause resume retry say check/run changes/comment runs/<join_id>/stop"),
+        *under(TEAM, "title dismiss pause resume retry say check/run changes/comment runs/<join_id>/stop"),
         *under(f"{TEAM}tasks/", "new <number>/edit <number>/assign <number>/move"),
         *under(f"{TEAM}memory/", "variables memories checkpoints chat/start chat/turn chat/end"),
         *under(f"{TEAM}memory/", "variables/delete memories/delete"),
     ],
     "owner": [
         f"{MEMBER}model",
+        *under(TEAM, "archive unarchive"),
         *under(TEAM, "stop reopen advance delete topology add-member settings check/change"),
         *under(f"{TEAM}changes/", "preview merge preview-update update resolve include take-in relocate"),
         *under(f"{TEAM}changes/", "preview-revert revert"),

@@ -1,11 +1,8 @@
 """The cards that an address shows, in order."""
 
-from collections.abc import Sequence
-
 from agents.core.states import Right
-from agents.models import Team
 from agents.queries.card_kinds import CARD_KINDS
-from agents.queries.inbox import Card, cards_for, unknown_outcomes
+from agents.queries.inbox import Card, Teams, cards_for, unknown_outcomes
 from dashboard import access
 from dashboard.access import decidable
 from dashboard.panels.cards.views import view_of_card
@@ -15,7 +12,7 @@ from dashboard.panels.panel import Context
 MAX_CARDS = 50
 
 
-def deck(page: Page, teams: Sequence[Team]) -> Context:
+def deck(page: Page, teams: Teams) -> Context:
     """The context of `cards/deck.html`. The card that the address names comes first, even once it is decided."""
     each = page.number("each")
     cards = cards_for(teams, apart=access.get_request(page.person, each) if each else None)

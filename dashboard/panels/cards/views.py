@@ -86,7 +86,7 @@ class RequestCardView(CardView):
     @property
     def headline(self) -> str:
         """It follows the member's name, unless there are several."""
-        deed = facts.wants_to if (facts := self.call.facts) else _WANTS.get(self.call.tool, "use a tool")
+        deed = wish_of(self.call)
         if len(self.members) > 1:
             return f"{counted(len(self.members), 'agent')} want to {deed}"
         times = f", {len(self.card.requests)} times" if self.is_group else ""
@@ -196,3 +196,8 @@ class QuestionCardView(CardView):
 
 def view_of_card(card: Card, *, may_decide: bool = False, linked: bool = False, is_owner: bool = False) -> CardView:
     return (QuestionCardView if card.question else RequestCardView)(card, may_decide, linked, is_owner)
+
+
+def wish_of(call: ToolCall) -> str:
+    """Completes "wants to ..."."""
+    return facts.wants_to if (facts := call.facts) else _WANTS.get(call.tool, "use a tool")

@@ -40,7 +40,7 @@ def header(page: Page) -> Context:
         "next_phase": next_phase(team.phase),
         "percent": percent,
         "is_nearly_spent": percent >= NEARLY_SPENT,
-        "sub_teams": [(one, page.sentences[one.pk]) for one in page.teams if one.parent_id == team.pk],
+        "sub_teams": [(one, page.sentences[one.pk]) for one in page.nearby if one.parent_id == team.pk],
     }
 
 

@@ -1,5 +1,9 @@
 """Away mode, and the briefing on return."""
 
+from dataclasses import dataclass
+
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef, Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
@@ -9,17 +13,43 @@ from agents.actions import grants
 from agents.actions.authority import require_right
 from agents.core.errors import InvalidArgument
 from agents.core.grants import AwaySpec, GrantSpec
+from agents.core.outcomes import OutcomeName
 from agents.core.states import Right
-from agents.models import Team
-from agents.queries.away import Absence
+from agents.models import Grant, Team
+from agents.queries.away import Absence, absences_of
 from agents.queries.grants import away_grant, reach_of
 from agents.queries.people import Person
-from agents.reports.briefing import briefing_for
+from agents.reports.briefing import Briefing, briefing_for
 from dashboard.access import get_grant, get_team, person_of, visible_grants
-from dashboard.panels.cards.views import view_of_card
+from dashboard.panels.cards.views import CardView, view_of_card
 from dashboard.panels.inbox import teams_to_leave
+from dashboard.panels.page import Page
+from dashboard.panels.rows import subject_of
 from dashboard.views.inbox.reach import ids_in, preview_of, rules_in
 from dashboard.views.responses import action, done, refusable
+
+ON_A_PAGE = 25
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One team's part of a briefing."""
+
+    team: Team
+    title: str
+    briefing: Briefing
+    views: list[CardView]
+
+    @classmethod
+    def of(cls, away: Grant, briefing: Briefing) -> "_Part":
+        assert away.team
+        return cls(away.team, subject_of(away.team), briefing, [*map(view_of_card, briefing.waiting)])
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """What waits comes first, then what went wrong, what went well, and what was still at work."""
+        outcome = self.briefing.outcome
+        return not self.views, list(OutcomeName).index(outcome.name) if outcome else len(OutcomeName)
 
 
 @action
@@ -60,7 +90,7 @@ def briefing(request: HttpRequest, grant_id: int) -> HttpResponse:
     context = {
         "absence": (absence := Absence(list(reports))),
         "away": absence.first,
-        "parts": [(away.team, report, [*map(view_of_card, report.waiting)]) for away, report in reports.items()],
+        "parts": sorted((_Part.of(away, report) for away, report in reports.items()), key=lambda part: part.rank),
         "since": min(report.since for report in reports.values()),
         "until": max(report.until for report in reports.values()),
         "cost_usd": sum(report.cost_usd for report in reports.values()),
@@ -69,6 +99,19 @@ def briefing(request: HttpRequest, grant_id: int) -> HttpResponse:
         "waiting": sum(len(report.waiting) for report in reports.values()),
     }
     return render(request, "inbox/briefing.html", context)
+
+
+@require_safe
+@refusable
+def briefings(request: HttpRequest) -> HttpResponse:
+    """Lists the absences from the person's teams, the latest first."""
+    page = Page.of(request)
+    times = Grant.objects.filter(away=True, team__in=page.person.teams())
+    earlier = times.filter(absence=OuterRef("absence"), pk__lt=OuterRef("pk"))
+    paged = Paginator(times.exclude(Exists(earlier)).reverse(), ON_A_PAGE).get_page(page.number("page"))
+    shown = Q(pk__in=[one.pk for one in paged]) | Q(absence__in=[one.absence for one in paged if one.absence])
+    absences = absences_of(times.filter(shown).select_related("team", "created_by"))
+    return render(request, "inbox/briefings.html", {"absences": absences[::-1], "paged": paged})
 
 
 def _teams(person: Person, form: QueryDict) -> list[Team]:

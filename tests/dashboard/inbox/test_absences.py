@@ -36,7 +36,7 @@ def test_one_tap_leaves_three_teams_with_one_banner_and_one_tap_ends_it(swarm, d
         assert "They will pause at that amount" in page
     briefing = desk.words(desk.do(f"/inbox/away/{Grant.objects.last().pk}/end")["HX-Redirect"])
     assert not any(grant.in_force for grant in Grant.objects.all())
-    assert briefing.count("Open the team") == 3 and desk.words().count("Briefing") == 1
+    assert briefing.count("Open the team") == 3 and desk.html().count(">Briefing<") == 1
 
 
 @pytest.mark.parametrize("pause", [True, False])

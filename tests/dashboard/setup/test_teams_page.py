@@ -1,23 +1,28 @@
+import re
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from agents.actions import requests
 from agents.models import Team
 from dashboard.panels import home
 from tests.dashboard.setup.conftest import HOSTILE
 from tests.harness.scripted import call, use
 
 
-def test_a_team_shows_its_sentence_members_tasks_spend_and_what_waits(swarm, owner):
+def test_a_team_shows_what_waits_its_spend_and_then_its_tasks(swarm, owner):
     tasks = [call("task_create", subject=subject) for subject in ("Round", "Test", "Drop")]
     updates = [call("task_update", task_id=1, status="completed"), call("task_update", task_id=3, status="cancelled")]
     team = swarm.solo(use(*tasks), use(*updates), use(call("bash", command="make")), goal=HOSTILE, budget_usd=7)
 
     words = owner.words("/")
 
-    assert "Waiting on you: 1 request holds up 1 agent." in words
-    for fact in ("Review 1", "1 member", "1 of 2 tasks done", f"${team.cost_usd:.2f} of $7.00", HOSTILE):
+    for fact in ("lead wants to run a command", "Bash make", "Decide", f"${team.cost_usd:.2f}", HOSTILE):
         assert fact in words
     assert HOSTILE not in owner.html("/")
+
+    requests.approve(swarm.person, swarm.requests()[0])
+    assert "1 of 2 tasks" in owner.words("/")
 
 
 def test_with_no_teams_and_no_key_it_offers_a_key_the_demo_and_a_new_team(owner, settings):
@@ -58,13 +63,17 @@ def test_it_says_when_the_master_switch_is_off(swarm, owner, visitor):
 
 
 def test_older_teams_are_a_link_away(swarm, owner, monkeypatch):
-    monkeypatch.setattr(home, "NEWEST", 1)
-    swarm.team(name="first", goal="The old goal")
-    swarm.team(name="second")
+    monkeypatch.setitem(home.GROUPS, "at-work", ("At work", 1))
+    monkeypatch.setattr(home, "ON_A_PAGE", 2)
+    for name in ("first", "second", "third"):
+        swarm.team(name=name, goal=f"The {name} goal")
 
-    assert "Show 1 older team" in owner.words("/")
-    assert "The old goal" not in owner.words("/")
-    assert "The old goal" in owner.words("/", all=1)
+    def goals(**query):
+        return re.findall(r"The (\w+) goal", owner.words("/", **query))
+
+    assert "Show all 3" in owner.words("/") and "Page 1 of 2" in owner.words("/", group="at-work")
+    assert (goals(), goals(group="at-work")) == (["third"], ["third", "second"])
+    assert goals(group="at-work", page=2) == goals(group="at-work", page=99) == ["first"]
 
 
 def test_queries_do_not_grow_with_teams_or_members(swarm, owner):
@@ -75,6 +84,7 @@ def test_queries_do_not_grow_with_teams_or_members(swarm, owner):
                 owner.html(path)
         return len(captured)
 
+    owner.html("/")  # The first look is stored.
     few = queries(swarm.team())
 
     swarm.team("coder", name="second")
