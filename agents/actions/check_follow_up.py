@@ -15,6 +15,7 @@ from agents.core.tools.registry import MCP_PREFIX, tool_names
 from agents.models import CheckRun, Member, Team, ToolCall
 from agents.outbox import nudge
 from agents.queries.checks import due_runs, end_of_output, failure_in_words, first_result, result_on, unfinished_runs
+from agents.queries.processes import has_changed_files
 
 
 def advance_checks(root: Team) -> None:
@@ -58,7 +59,7 @@ def _has_stirred(root: Team, since: datetime) -> bool:
 
 
 def _may_have_changed(root: Team) -> bool:
-    if root.looked_at is None:
+    if root.looked_at is None or has_changed_files(root, root.looked_at):
         return True
     if not root.is_stopped:
         return _has_stirred(root, root.looked_at)

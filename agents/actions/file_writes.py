@@ -11,6 +11,7 @@ from agents.core.states import IN_TURN, UNFINISHED, GitWork, WriteKind
 from agents.core.tools.registry import tool_names
 from agents.models import Checkout, FileWrite, GitJob, Member, Team, ToolCall
 from agents.outbox import after_commit, broadcast, locked
+from agents.queries.processes import in_folder
 from agents.workspace.line_changes import ABSENT, LineChange
 
 MOST_CHANGED_PATHS = 10_000
@@ -24,7 +25,7 @@ def note_edit(call: ToolCall) -> None:
     # The hashes and places in an edit that another program reports, or that an import brings, prove nothing here.
     versions = (edit.before or ABSENT, edit.after) if call.path else ("", "")
     change = LineChange.in_diff(edit.path, *versions, edit.diff)
-    store(call.team.root, [_write_by(call, _own_folder(call.member), WriteKind.EDIT, change)])
+    store(call.team.root, [write_by(call, own_folder(call.member), WriteKind.EDIT, change)])
 
 
 def store(root: Team, writes: list[FileWrite]) -> None:
@@ -40,13 +41,13 @@ def note_command(call: ToolCall, changes: Sequence[LineChange]) -> list[str]:
     recorded as uncertain.
     """
     with locked(call) as call:
-        folder, began = _own_folder(call.member), call.started_at or call.created_at
+        folder, began = own_folder(call.member), call.started_at or call.created_at
         changes = changes[:MOST_CHANGED_PATHS]
         others, is_alone = _written_meanwhile(call, folder, began) if changes else (set(), True)
         contested = {path for path, _ in others}
         own = [change for change in changes if not (change.after and (change.path, change.after) in others)]
         writes = [
-            _write_by(call, folder, WriteKind.COMMAND if is_sure else WriteKind.DURING_COMMAND, change)
+            write_by(call, folder, WriteKind.COMMAND if is_sure else WriteKind.DURING_COMMAND, change)
             for change in own
             for is_sure in [is_alone and change.path not in contested]
         ]
@@ -57,12 +58,12 @@ def note_command(call: ToolCall, changes: Sequence[LineChange]) -> list[str]:
         return list(call.changed_paths)
 
 
-def _write_by(call: ToolCall, folder: int | None, kind: WriteKind, change: LineChange) -> FileWrite:
+def write_by(call: ToolCall, folder: int | None, kind: WriteKind, change: LineChange) -> FileWrite:
     author = {"call": call, "member_id": call.member_id, "task_id": call.task_id}
     return FileWrite(team_id=call.root_team_id, folder_of_id=folder, kind=kind, **author, **vars(change))
 
 
-def _own_folder(member: Member) -> int | None:
+def own_folder(member: Member) -> int | None:
     return member.pk if Checkout.objects.filter(member=member).exists() else None
 
 
@@ -83,6 +84,7 @@ def _written_meanwhile(call: ToolCall, folder: int | None, began: datetime) -> t
     is_crowded = (
         any(not one.preview for one in beside)
         or unseen.filter(Q(status__in=IN_TURN) | Q(status_at__gte=began)).exists()
+        or in_folder(root, folder).filter(Q(leased_until__isnull=False) | Q(finished_at__gte=began)).exists()
         or GitJob.objects.filter(team=root, status__in=UNFINISHED).exclude(work=GitWork.COMMIT).exists()
     )
     return written, not is_crowded

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from agents.actions import processes
 from agents.core.checks import UNFINISHED_RUN
 from agents.core.drivers import drivers_that
 from agents.core.markdown import without_sigils
+from agents.core.processes import ProcessEnding
 from agents.core.states import UNFINISHED, CallStatus, GitWork
 from agents.core.text import headline
 from agents.core.tools.registry import tool_names
@@ -15,6 +17,7 @@ from agents.models.step_reads import checkout_of, current_task
 from agents.outbox import nudge
 from agents.queries.causes import unsaved_work
 from agents.queries.folders import team_checkout
+from agents.queries.processes import has_changed_files, in_folder, live_processes
 
 
 def queue(checkout: Checkout, work: GitWork, member: Member | None = None, **details: Any) -> GitJob:
@@ -23,11 +26,16 @@ def queue(checkout: Checkout, work: GitWork, member: Member | None = None, **det
 
 
 def runnable_jobs() -> QuerySet[GitJob]:
-    """While a member's work is being checked, later merges wait, and so does all else in those members' worktrees."""
+    """While a member's work is being checked, later merges wait, and so does all else in those members' worktrees.
+
+    A team's own jobs also wait for a background process that is being ended, which could still write.
+    """
     unfinished = GitJob.objects.filter(status__in=UNFINISHED)
     parked = unfinished.filter(team=OuterRef("team"), check_run__status__in=UNFINISHED_RUN)
     merges = unfinished.filter(checkout=OuterRef("checkout"), work=GitWork.MERGE_BACK, pk__lte=OuterRef("pk"))
-    return unfinished.exclude(Exists(parked) & Exists(merges))
+    family = Q(team=OuterRef("team")) | Q(team__ancestor=OuterRef("team"))
+    ending = live_processes().filter(family).exclude(ending="")
+    return unfinished.exclude(Exists(parked) & Exists(merges)).exclude(Exists(ending), order=None)
 
 
 def awaits_merge(checkout: Checkout) -> bool:
@@ -90,12 +98,13 @@ def set_aside(task: Task) -> None:
 
 
 def save_the_rest(team: Team) -> None:
-    """Commit as the team's own what commands and external members have changed in its shared folder."""
+    """Commit as the team's own what commands, processes and external members have changed in its shared folder."""
     checkout = team_checkout(team)
     if checkout and checkout.ready:
         ran = ToolCall.objects.filter(team__in=team.family(), tool__in=tool_names("edits"), started_at__isnull=False)
         last = checkout.jobs.filter(member=None).last()
-        if _since(ran, last).exists() or _external_turn_since(last, team) or _may_try_again(checkout):
+        has_written = _since(ran, last).exists() or (last and has_changed_files(team, last.created_at))
+        if has_written or _external_turn_since(last, team) or _may_try_again(checkout):
             queue(checkout, GitWork.COMMIT, message=headline(team.root.goal or f"Work by {team.root.name}", 72))
 
 
@@ -110,6 +119,8 @@ def _may_try_again(checkout: Checkout) -> bool:
 def retire(checkouts: QuerySet[Checkout]) -> None:
     """Commit all that is in these worktrees, and remove their folders. The team's own goes last."""
     for checkout in checkouts.filter(ready=True).exclude(jobs__in=_removals(checkouts)).reverse():
+        running = in_folder(checkout.team_id, checkout.member_id).filter(leased_until__isnull=False)
+        processes.end(running, ProcessEnding.FOLDER_GONE)
         queue(checkout, GitWork.REMOVE, checkout.member)
 
 

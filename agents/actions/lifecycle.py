@@ -1,6 +1,6 @@
 """Interrupts, stops, fails and revives members."""
 
-from agents.actions import git_jobs, ledger, mail, spend
+from agents.actions import git_jobs, ledger, mail, processes, spend
 from agents.actions.authority import lane_of, require_lead, require_manager, require_not_terminated
 from agents.actions.members import room_left
 from agents.actions.questions import close_question
@@ -9,6 +9,7 @@ from agents.actions.status import launch, set_status, wake
 from agents.actions.tasks import release_tasks
 from agents.core.errors import Conflict, Unavailable
 from agents.core.events import EventType
+from agents.core.processes import ProcessEnding
 from agents.core.states import (
     GONE,
     CutShort,
@@ -27,6 +28,7 @@ from agents.outbox import locked, record
 from agents.queries.card_kinds import CARD_KINDS, kinds_that
 from agents.queries.members import has_waking_mail, is_awaited
 from agents.queries.people import Actor, Person
+from agents.queries.processes import live_processes
 
 
 def interrupt(actor: Actor, member: Member) -> Member:
@@ -137,6 +139,7 @@ def _waits_for_its_team(member: Member) -> bool:
 
 def leave(member: Member, status: MemberStatus, detail: str = "", *, kind: str = "", quietly: bool = False) -> None:
     """Take a member out of the team's work. Its parent is told, unless a join will do that."""
+    processes.end(live_processes().filter(member=member), ProcessEnding.MEMBER_ENDED)
     break_off(member, detail.rstrip(".") or "you had ended", status, detail, kind)
     released = ", ".join(f"#{task.number}" for task in release_tasks(member))
     mail.bounce_mail(member)

@@ -8,7 +8,7 @@ from pathlib import Path
 from django.db import IntegrityError
 from django.utils.text import slugify
 
-from agents.actions import checks, mail, scratch
+from agents.actions import checks, mail, processes, scratch
 from agents.actions.authority import require_alive, require_lead, require_manager, require_right
 from agents.actions.controls import shut_down, terminate
 from agents.actions.members import add_founders, require_spawnable, send_first_mail
@@ -308,6 +308,7 @@ def delete_team(person: Person, team: Team, confirmation: str) -> None:
     if confirmation != team.name:
         raise InvalidArgument(f"give the team's name, {team.name}, to delete it.", field="confirm")
     terminate(person, team)
+    processes.await_ends(team)
     scratch.clear_temporary_folders(team_id := team.pk)
     with git_lock(git_lock_path(team.pk)):
         for checkout in team.checkouts.reverse():

@@ -38,6 +38,8 @@ class EventType(StrEnum):
     TOOL_STARTED = "swarm/tool-started"
     TOOL_FINISHED = "swarm/tool-finished"
     TOOL_CHECKED = "swarm/tool-checked"
+    PROCESS_STARTED = "swarm/process-started"
+    PROCESS_ENDED = "swarm/process-ended"
 
     PERMISSION_REQUESTED = "swarm/permission-requested"
     PERMISSION_UPDATED = "swarm/permission-updated"
@@ -97,6 +99,7 @@ _KINDS = {
     EventType.MAIL_UNDELIVERABLE: Kind.BOOKKEEPING,
     EventType.ACCESS_CHANGED: Kind.BOOKKEEPING,
     EventType.CHECK_STARTED: Kind.BOOKKEEPING,
+    EventType.PROCESS_STARTED: Kind.BOOKKEEPING,
 }
 
 

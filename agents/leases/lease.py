@@ -19,6 +19,7 @@ from agents.core.waits import waiting
 from agents.leases.feed import Feed
 from agents.models import Member
 from agents.outbox import locked, writing
+from agents.queries.processes import is_bound_elsewhere
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ def release(member: Member) -> None:
     member.change(leased_until=None)
 
 
-def _expiry() -> datetime:
+def expiry() -> datetime:
     return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
 
 
@@ -64,7 +65,7 @@ class Watcher:
 
     @contextmanager
     def leasing(self, member: Member) -> Iterator[Lease | None]:
-        """Gives None if another runner has the member."""
+        """Gives None if another runner has the member, or another worker keeps one of its processes."""
         lease = self._take(member)
         try:
             yield lease
@@ -87,9 +88,9 @@ class Watcher:
 
     def _take(self, seen: Member) -> Lease | None:
         with locked(seen) as member:
-            if self._closed or self._is_held(member):
+            if self._closed or self._is_held(member) or is_bound_elsewhere(member):
                 return None
-            member.change(lease_token=member.lease_token + 1, leased_until=_expiry())
+            member.change(lease_token=member.lease_token + 1, leased_until=expiry())
         lease = Lease(seen, member.lease_token, Feed(member.team_id, member.name))
         with self._changed:
             self._leases.add(lease)
@@ -137,7 +138,7 @@ def _renew(leases: list[Lease]) -> None:
     ours = reduce(or_, (Q(pk=lease.member.pk, lease_token=lease.token) for lease in leases))
     with writing():
         held = Member.objects.filter(ours, leased_until__isnull=False).select_for_update(skip_locked=True, no_key=True)
-        Member.objects.filter(pk__in=list(held.values_list("pk", flat=True))).update(leased_until=_expiry())
+        Member.objects.filter(pk__in=list(held.values_list("pk", flat=True))).update(leased_until=expiry())
 
 
 watcher = Watcher()

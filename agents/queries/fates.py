@@ -14,7 +14,10 @@ from agents.queries.folders import disk_is_full
 LONGEST_REASON = 400
 
 # All that `fate_of` reads, for a query that loads many calls. `why` and `sentence` need the whole row.
-FATE_COLUMNS = ("tool", "status", "gate_outcome", "refusal_code", "exit_code", "edited_input", "started_at")
+FATE_COLUMNS = (
+    *("tool", "status", "gate_outcome", "refusal_code", "edited_input", "started_at"),
+    *("exit_code", "pipeline_exit_code", "in_background"),
+)
 
 
 class FateKind(StrEnum):
@@ -71,6 +74,8 @@ class Fate:
             return _hold_up(call)
         if self.kind == FateKind.NOT_RUN and (decision := _decision_against(call)):
             return decision
+        if call.status == CallStatus.DONE and call.exit_code == 0 and call.pipeline_exit_code:
+            return f"Its exit code was 0, but the first program of a pipeline failed with {call.pipeline_exit_code}."
         if call.status == CallStatus.DONE:
             timed_out = self.kind == FateKind.RAN_IN_PART
             return "It reached its time limit." if timed_out else f"Its exit code was {call.exit_code}." * self.failed
@@ -87,10 +92,10 @@ def fate_of(call: ToolCall) -> Fate:
             return Fate(call, FateKind.QUEUED)
         case CallStatus.READY | CallStatus.RUNNING | CallStatus.OPEN:
             return Fate(call, FateKind.RUNNING)
-        case CallStatus.DONE if is_ours and call.tool == "bash" and call.exit_code is None:
+        case CallStatus.DONE if is_ours and call.tool == "bash" and call.exit_code is None and not call.in_background:
             return Fate(call, FateKind.RAN_IN_PART, failed=True)
         case CallStatus.DONE:
-            return Fate(call, ran, failed=bool(call.exit_code))
+            return Fate(call, ran, failed=bool(call.exit_code or call.pipeline_exit_code))
         case CallStatus.FAILED if call.gate_outcome == "deny":
             return Fate(call, FateKind.NOT_RUN)
         case CallStatus.FAILED:

@@ -18,6 +18,7 @@ from agents.models import Checkout, GitJob, Member
 from agents.outbox import locked, warn
 from agents.queries.checks import end_of_output, failure_in_words
 from agents.queries.folders import team_checkout, worktree_in
+from agents.queries.processes import in_folder
 from agents.repository.checked_merges import BreaksCheck, require_harmless
 from agents.repository.job_records import done, on_its_branch, settle_everyone, tell_of_visit
 from agents.repository.moved_files import noting_move
@@ -85,6 +86,7 @@ def remove(job: GitJob) -> None:
         in_use = Q(status__in=IN_TURN) | may_stand_in_it
         users = Member.objects.filter(in_use, team__in=checkout.team.family())
         wanted_again = (users.filter(pk=checkout.member_id) if checkout.member_id else users).exists()
+        wanted_again |= in_folder(checkout.team_id, checkout.member_id).filter(leased_until__isnull=False).exists()
         checkout.change(ready=checkout.ready and wanted_again)
     if not wanted_again:
         remove_folder(checkout)

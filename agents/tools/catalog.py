@@ -11,7 +11,7 @@ from agents.core.tools.registry import REGISTRY, facts_of
 from agents.llm.messages import Json
 from agents.models import Member
 from agents.queries.mcp import NO_TOOLS, Toolbox, toolbox_of
-from agents.tools import board, checking, mcp, memory, messaging, shell, spawning, steering, web, workspace
+from agents.tools import board, checking, mcp, memory, messaging, processes, shell, spawning, steering, web, workspace
 from agents.tools.tool import Requirement, TeamTool, Tool
 from agents.tools.workspace import WorkspaceTool
 
@@ -28,7 +28,7 @@ class Offer:
 def fill() -> None:
     """Registers each tool that these modules define. Models are offered the tools in this order."""
     REGISTRY.clear()
-    for module in (workspace, shell, web, checking, board, messaging, spawning, memory, steering, mcp):
+    for module in (workspace, shell, processes, web, checking, board, messaging, spawning, memory, steering, mcp):
         for tool in vars(module).values():
             if isinstance(tool, Tool):
                 _register(tool)

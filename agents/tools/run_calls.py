@@ -166,6 +166,7 @@ def store(result: Result) -> None:
         return
     if isinstance(output, Output):
         call.change(path=output.path, excerpt=output.excerpt, pictures=pictures.keep(call.team, output.pictures))
+        call.change(pipeline_exit_code=output.pipeline_exit_code)
         ledger.finish(call, output.text, exit_code=output.exit_code)
         if output.is_progress:
             note_progress(call.team)

@@ -44,6 +44,7 @@ class Output:
 
     text: str
     exit_code: int | None = None
+    pipeline_exit_code: int | None = None
     path: str = ""
     excerpt: Excerpt | None = None
     pictures: tuple[Fitted, ...] = ()

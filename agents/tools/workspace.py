@@ -22,6 +22,14 @@ from agents.workspace.edits import Change, SeenOf
 from agents.workspace.folder import TMP, Folder
 from agents.workspace.searching import Readable
 
+# Stored rejections have fingerprints from before these arguments, which therefore count only where they are used.
+_ADDED_LATER = {
+    "edit_file": {"replace_all"},
+    "grep": {"ignore_case", "glob", "context", "files_only"},
+    "git_diff": {"stat"},
+    "git_log": {"limit"},
+}
+
 
 @dataclass(frozen=True)
 class Workplace:
@@ -52,9 +60,11 @@ class WorkspaceTool(OwnTool[A], GatedTool[tuple[Folder, Readable]]):
             gate.require_editor(member)
 
     def attempt(self, folder: Folder, name: str, arguments: Any) -> Attempt:
-        """The fingerprint leaves out the time limit, so that a new one does not get around a rejection."""
+        """The fingerprint leaves out how long a command may run, so that this is no way around a rejection."""
         parsed = self.parse(arguments)
-        fingerprint = digest([self.schema.__name__, parsed.model_dump(exclude={"timeout"})])
+        unused = _ADDED_LATER.get(self.name, set()) - parsed.model_dump(exclude_defaults=True).keys()
+        given = parsed.model_dump(exclude={"timeout", "run_in_background", *unused})
+        fingerprint = digest([self.schema.__name__, given])
         return Attempt(self.operation(folder, parsed), folder.resolve, fingerprint)
 
     def preview_of(
@@ -149,7 +159,7 @@ git_diff = WorkspaceTool(
     label=("Diff", "path"),
     icon="diff",
     wants_to="read a diff",
-    fields={"base": ("Compare with", "line"), "path": ("Path", "line")},
+    fields={"base": ("Compare with", "line"), "path": ("Path", "line"), "stat": ("Only count the lines", "flag")},
     operation=_reading,
     preview=None,
     run=_read,
@@ -163,7 +173,7 @@ git_log = WorkspaceTool(
     label=("Log", "path"),
     icon="history",
     wants_to="read the git log",
-    fields={"path": ("Path", "line")},
+    fields={"path": ("Path", "line"), "limit": ("How many commits", "number")},
     operation=_reading,
     preview=None,
     run=_read,

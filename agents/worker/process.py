@@ -14,10 +14,12 @@ from agents.actions import model_faults
 from agents.core.waits import waiting
 from agents.drivers.claude_code.held_calls import withdraw_all
 from agents.leases import checks as check_leases
+from agents.leases import processes as background
 from agents.leases.lease import watcher
 from agents.models import CheckRun, Heartbeat, Member
 from agents.outbox import broadcast, writing
 from agents.queries.folders import disk_is_full
+from agents.queries.processes import live_processes
 from agents.queries.services import check_redis
 from agents.worker import uptime
 from agents.worker.crew import Crew
@@ -41,6 +43,7 @@ def start(threads: int, *, alone: bool) -> None:
         with writing():
             Member.objects.filter(leased_until__isnull=False).update(leased_until=None)
             CheckRun.objects.filter(leased_until__isnull=False).update(leased_until=None)
+            live_processes().update(leased_until=timezone.now())
         log_restart(alone=True)
     model_faults.resume_after_key_change()
     for chore, seconds in ((_sweep, SWEEP_SECONDS), (_tell_of_the_disk, SWEEP_SECONDS), (tidy_worktrees, TIDY_SECONDS)):
@@ -70,6 +73,7 @@ def stop() -> None:
         _crew.stop()
     watcher.close(STOP_SECONDS)
     check_leases.close(STOP_SECONDS)
+    background.close(STOP_SECONDS)
     with suppress(DatabaseError, InterfaceError):
         uptime.note_stop()
 

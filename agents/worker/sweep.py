@@ -8,9 +8,10 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.actions import git_jobs, grants, requests, scratch
+from agents.actions import git_jobs, grants, processes, requests, scratch
 from agents.core.errors import Refusal
 from agents.core.states import UNFINISHED, RequestStatus, TeamStatus
+from agents.leases.processes import keeper_of
 from agents.models import (
     Checkout,
     Grant,
@@ -26,6 +27,7 @@ from agents.outbox import locked, nudge
 from agents.queries.checks import due_runs
 from agents.queries.folders import kept_dir, worktrees_dir
 from agents.queries.outcomes import has_rested
+from agents.queries.processes import has_rested_long, live_processes
 from agents.repository import check_copies
 from agents.repository.readying import clear_abandoned_copies, planned_path
 from agents.workspace.git import kept, worktrees
@@ -46,6 +48,7 @@ def sweep(only: Team | None = None, start: Callable[[str, int], None] = nudge) -
     `swarmweb run` passes its own team, so that it wakes no other team in the folder.
     """
     now, teams = timezone.now(), Q(team__in=only.family()) if only else Q()
+    _end_processes(teams)
     if preferences().swarms_enabled:
         for member_id in due_members(teams):
             start("advance", member_id)
@@ -70,6 +73,15 @@ def sweep(only: Team | None = None, start: Callable[[str, int], None] = nudge) -
     for grant in Grant.objects.filter(teams, may_be_over, ended_at=None).exclude(team=None):
         if not grant.in_force:
             grants.end_if_spent(grant)
+
+
+def _end_processes(teams: Q) -> None:
+    """Our own lease may look expired after the machine has slept, but then its keeper is alive."""
+    for process in live_processes().filter(teams).select_related("team__ancestor").defer("output"):
+        if process.leased_until and process.leased_until < timezone.now() and not keeper_of(process):
+            processes.give_up_on(process)
+        elif not process.ending and has_rested_long(process.team.root):
+            processes.end_after_rest(process)
 
 
 def due_members(*conditions: Q) -> list[int]:

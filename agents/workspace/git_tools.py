@@ -8,7 +8,7 @@ from agents.core.errors import Unavailable
 from agents.core.text import clip, counted, headline
 from agents.core.tools.workspace import GitDiff, GitLog
 from agents.workspace.folder import Folder
-from agents.workspace.git.diffs import diffs_between, files_changed
+from agents.workspace.git.diffs import FileChange, diffs_between, files_changed
 from agents.workspace.git.recording import present
 from agents.workspace.git.runs import Git, is_under
 from agents.workspace.git.staging import Staged, stage, without_trace
@@ -16,7 +16,8 @@ from agents.workspace.searching import Readable, withheld
 
 MAX_DIFF = 60_000
 MAX_NAMES = 2000
-MAX_COMMITS = 50
+MAX_COMMITS = 500
+MAX_COUNTED = 500
 
 _THEIR_WORK = "[The team has changed nothing yet. This is the person's uncommitted work, which it began with.]\n"
 
@@ -29,10 +30,14 @@ def git_diff(folder: Folder, args: GitDiff, readable: Readable) -> str:
         base, heading = _base(folder, git, args.base), ""
         if worktree and worktree.snapshot and not args.base and git.tree(worktree.snapshot) == staged.tree:
             base, heading = f"{worktree.snapshot}^", _THEIR_WORK
-        paths = [change.path for change in files_changed(git, base, staged.tree, *scope)]
+        changes = files_changed(git, base, staged.tree, *scope)
+        paths = [change.path for change in changes]
         allowed = {name for name in paths if name == path or readable(name)}
-        with closing(diffs_between(git, base, staged.tree, *scope)) as diffs:
-            page = _page([name for name in paths if name in allowed], _of(allowed, paths, diffs))
+        if args.stat:
+            page = _counts([change for change in changes if change.path in allowed])
+        else:
+            with closing(diffs_between(git, base, staged.tree, *scope)) as diffs:
+                page = _page([name for name in paths if name in allowed], _of(allowed, paths, diffs))
     left_out = ", ".join(str(one) for one in staged.left_out if is_under(one.path, [place]))
     notes = withheld([name for name in paths if name not in allowed])
     notes += f"\n[Not counted as changes: {clip(left_out, MAX_NAMES)}]" if left_out else ""
@@ -44,12 +49,29 @@ def git_log(folder: Folder, args: GitLog) -> str:
     place, head = folder.path_in(git, folder.resolve(args.path)), _head(folder, git)
     if head is None:
         return "No commits."
-    options = ("-z", f"--max-count={MAX_COMMITS + 1}", "--format=%h %as %an: %s", "--no-color", "--encoding=UTF-8")
+    limit = min(args.limit, MAX_COMMITS)
+    options = ("-z", f"--max-count={limit + 1}", "--format=%h %as %an: %s", "--no-color", "--encoding=UTF-8")
     entries = git.names("log", *options, head, "--", *([] if place == "." else [place]))
     lines = [headline(entry, MAX_NAMES) for entry in entries]
-    if len(lines) > MAX_COMMITS:
-        lines[-1] = "[There are older commits. Use path to see those of one file.]"
+    if len(lines) > limit:
+        advice = "Raise limit, or use" if limit < MAX_COMMITS else "Use"
+        lines[-1] = f"[There are older commits. {advice} path to see those of one file.]"
     return "\n".join(lines) or "No commits."
+
+
+def _counts(changes: list[FileChange]) -> str:
+    """Each file with its added and removed lines, and then their sums."""
+    if not changes:
+        return ""
+    lines = [
+        f"{one.path} | {'binary' if one.binary else f'+{one.added} -{one.removed}'}"
+        + ("" if one.status == "changed" else f" ({one.status})")
+        for one in changes[:MAX_COUNTED]
+    ]
+    if len(changes) > MAX_COUNTED:
+        lines.append(f"[{len(changes) - MAX_COUNTED:,} more. Use path to see them.]")
+    added, removed = sum(one.added for one in changes), sum(one.removed for one in changes)
+    return "\n".join([*lines, f"{counted(len(changes), 'file')} changed, +{added} -{removed}"])
 
 
 def _of(allowed: set[str], paths: list[str], diffs: Iterator[str | None]) -> Iterator[str]:

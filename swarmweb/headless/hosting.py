@@ -6,6 +6,7 @@ from functools import cached_property
 from django.conf import settings
 from django.urls import reverse
 
+from agents.leases import processes as background
 from agents.models import Backend, Team
 from agents.notifications import announcing
 from agents.outbox import broadcast
@@ -51,6 +52,8 @@ class Host:
         if served != self._was_served:
             self._change_over(team, served=served)
             self._was_served = served
+        if served:  # They would bind their members to this process, which no longer sweeps.
+            background.close(0)
         if not served and configured_endpoint():
             if self._crew is None:
                 presence.become_runner(DataFolder(settings.DATA_DIR))

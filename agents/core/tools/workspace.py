@@ -32,10 +32,12 @@ class Grep(Schema):
 class GitDiff(Schema):
     base: str | None = Field(None, max_length=200, description="A branch or commit; by default, where the team began.")
     path: FilePath = "."
+    stat: bool = False
 
 
 class GitLog(Schema):
     path: FilePath = "."
+    limit: int = Field(50, ge=1)
 
 
 class WriteFile(Schema):
@@ -53,6 +55,7 @@ class Bash(Schema):
     command: ExactWords
     timeout: float = Field(DEFAULT_TIMEOUT, gt=0, le=MAX_TIMEOUT, description="Seconds.")
     network: bool = Field(False, description="Set it only if the command needs the network. A person is asked.")
+    run_in_background: bool = False
 
 
 Read = ReadFile | Glob | Grep | GitDiff | GitLog
