@@ -4,7 +4,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path
 
-from dashboard.views import monitoring, projects, sign_in, team
+from dashboard.views import monitoring, projects, sign_in, spend, team
 from dashboard.views.home import filing, imports, new, teams
 from dashboard.views.inbox import away, decisions, grants, history
 from dashboard.views.inbox import page as inbox
@@ -15,6 +15,7 @@ from dashboard.views.tabs import changes, checks, downloads, members, memory, pu
 _server_settings = [
     path("key/save", server.save_key, name="key-save"),
     path("key/remove", server.remove_key, name="key-remove"),
+    path("caps/save", server.save_caps, name="caps-save"),
     path("switch/on", server.switch, {"enabled": True}, name="switch-on"),
     path("switch/off", server.switch, {"enabled": False}, name="switch-off"),
     path("models", server.models_page, name="models"),
@@ -125,6 +126,8 @@ urlpatterns = [
     path("sign-in", sign_in.ByPassword.as_view(), name="sign-in"),
     path("sign-in/<secret>", sign_in.by_link, name="sign-in-link"),
     path("sign-out", login_not_required(LogoutView.as_view()), name="sign-out"),
+    path("spend", spend.spend_page, name="spend"),
+    path("spend.csv", spend.export, name="spend-csv"),
     path("inbox", inbox.inbox, name="inbox"),
     path("inbox/waiting.json", inbox.waiting, name="inbox-waiting"),
     path("inbox/requests/<int:request_id>/approve", decisions.approve, name="request-approve"),

@@ -10,6 +10,7 @@ from django.utils import timezone
 from agents.actions import lifecycle, members
 from agents.actions.authority import require_not_terminated, require_right
 from agents.actions.status import call_again_now, set_status, wait
+from agents.core.caps import Cap
 from agents.core.errors import Conflict, Unavailable
 from agents.core.model_faults import HANDLING, MODEL_WAITS, ModelFault, Remedy
 from agents.core.states import DetailKind, MemberStatus, Right, TeamStatus, Wait
@@ -61,6 +62,10 @@ def back_off(paid: ModelCall, failure: Failure) -> None:
 
 def wait_for_a_key(member: Member) -> None:
     _wait(member, ModelFault.NO_KEY, NO_KEY, timezone.now() + timedelta(seconds=SETTING_BACKOFF))
+
+
+def wait_for_a_cap(member: Member, cap: Cap, until: datetime) -> None:
+    _wait(member, ModelFault.CAP, cap.refusal, until)
 
 
 def waits_with_the_others(member: Member, model: str) -> bool:

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from agents.actions.authority import require_admin
+from agents.actions.caps import apply_new_caps
 from agents.actions.controls import carry_on
 from agents.actions.model_faults import resume_after_key_change
 from agents.actions.rejudging import rejudge_everywhere
@@ -42,6 +43,8 @@ def update_preferences(person: Person, changes: dict[str, Any]) -> Preferences:
         server.save()
     if "permissions" in given.model_fields_set:
         rejudge_everywhere(person.name)
+    if given.model_fields_set & {"daily_budget_usd", "monthly_budget_usd", "budget_time_zone", "models", "prices"}:
+        apply_new_caps()
     after_commit(broadcast.server_changed)
     return server.preferences
 

@@ -4,8 +4,18 @@ from django.urls import reverse
 from agents.actions import playbooks
 from agents.admin.operations import Operation
 from agents.admin.site import site
-from agents.admin.table import Table, brief
-from agents.models import Backoff, Cursor, Heartbeat, NotificationTarget, Redelivery, Server, UploadedPlaybook
+from agents.admin.table import Table, brief, dollars
+from agents.models import (
+    Backoff,
+    CapCount,
+    Cursor,
+    Heartbeat,
+    NotificationTarget,
+    Redelivery,
+    Server,
+    SpendLine,
+    UploadedPlaybook,
+)
 from agents.notifications import targets
 
 
@@ -66,6 +76,22 @@ class Backoffs(Table):
     list_display = ["model", "until"]
     list_filter = ["until"]
     search_fields = ["model"]
+
+
+@admin.register(SpendLine, site=site)
+class SpendLines(Table):
+    section = "Server"
+    list_display = ["quarter", "team_name", "model", "person", "calls", dollars("cost_usd"), "billed"]
+    list_filter = ["billed", "model", "quarter"]
+    search_fields = ["team_name", "project_name", "person", "model"]
+
+
+@admin.register(CapCount, site=site)
+class CapCounts(Table):
+    section = "Server"
+    list_display = ["period", "start", "counted_until", dollars("spent_usd")]
+    list_filter = ["period"]
+    search_fields = ["period"]
 
 
 @admin.register(Heartbeat, site=site)

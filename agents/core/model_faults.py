@@ -17,6 +17,7 @@ class ModelFault(StrEnum):
     KEY = "key"
     WORKSPACE = "workspace"
     CREDIT = "credit"
+    CAP = "cap"
     OVERFLOW = "overflow"
     BAD_HISTORY = "bad-history"
     PICTURE = "picture"
@@ -27,7 +28,7 @@ class ModelFault(StrEnum):
 
 class Remedy(Enum):
     TIME = auto()  # It passes by itself, so the member backs off and calls again.
-    SETTING = auto()  # The member goes on when the key changes. It also tries now and then, as for new credit.
+    SETTING = auto()  # The member goes on when a setting changes. It also tries now and then, as for new credit.
     NEW_CONVERSATION = auto()
     ASKING_AGAIN = auto()  # The model is told what was wrong with its reply.
     NONE = auto()  # The member fails.
@@ -59,6 +60,7 @@ HANDLING: dict[str, Handling] = {
     ModelFault.CREDIT: Handling(
         Remedy.SETTING, "the key's account is out of credit or at its spend limit", _ALL_NIGHT, Wait.ACCOUNT
     ),
+    ModelFault.CAP: Handling(Remedy.SETTING, "the next step could pass it", wait=Wait.CAP),
     ModelFault.OVERFLOW: Handling(Remedy.NEW_CONVERSATION, tries=2),
     ModelFault.BAD_HISTORY: Handling(Remedy.NEW_CONVERSATION, tries=2),
     ModelFault.PICTURE: Handling(Remedy.NEW_CONVERSATION, tries=3),
@@ -68,4 +70,4 @@ HANDLING: dict[str, Handling] = {
 }
 
 # What a member waits for while its model cannot be called.
-MODEL_WAITS = (Wait.RETRY, Wait.RATE_LIMIT, Wait.ACCOUNT)
+MODEL_WAITS = (Wait.RETRY, Wait.RATE_LIMIT, Wait.ACCOUNT, Wait.CAP)

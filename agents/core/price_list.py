@@ -10,7 +10,7 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from agents.core.prices import RATES, Price
+from agents.core.prices import MAX_PRICE, RATES, Price
 
 if TYPE_CHECKING:
     from genai_prices.types import Provider
@@ -26,7 +26,8 @@ def known_price(model: str, own: Mapping[str, Price]) -> Price | None:
 def guessed_price(own: Mapping[str, Price]) -> Price:
     """Gives the highest rate of each kind, so that a model without a price cannot pass a budget unseen."""
     prices = [*listed_prices().values(), *own.values()]
-    return Price.parse({name: max(getattr(price, name) for price in prices) for name in RATES})
+    rates = {name: max(getattr(price, name) for price in prices) for name in RATES}
+    return Price.parse(rates | {"cache_write_1h": min(max(price.hour_write for price in prices), MAX_PRICE)})
 
 
 def listed_prices() -> dict[str, Price]:
@@ -62,6 +63,8 @@ def _listed_on(model: str, day: date) -> Price | None:
         if isinstance(rate, TieredPrices) and name in ("input", "output"):
             factor = "long_factor" if name == "input" else "long_output_factor"
             figures |= {"long_prompt": rate.tiers[-1].start, factor: round(rate.tiers[-1].price / rate.base, 12)}
+    if (rate := getattr(listed, "cache_write_1h_mtok", None)) is not None:
+        figures["cache_write_1h"] = rate.base if isinstance(rate, TieredPrices) else rate
     if figures.get("long_output_factor") == figures.get("long_factor"):
         figures.pop("long_output_factor", None)
     return Price.parse(figures)

@@ -9,6 +9,7 @@ from pydantic import Field
 from agents.core.schema import Schema
 
 MILLION = 1_000_000
+SMALLEST_USD = Decimal("1e-8")
 MIN_OUTPUT_TOKENS, MAX_OUTPUT_TOKENS = 2_000, 128_000
 # Far above any real figure, and low enough that a call's cost fits the columns for money.
 MAX_TOKENS, MAX_PRICE, MAX_FACTOR = 20 * MILLION, 1_000, 10
@@ -25,12 +26,16 @@ Factor = Annotated[Decimal, Field(ge=1, le=MAX_FACTOR, decimal_places=12)]
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens of one call. `input` leaves out both cache counts, as the API does."""
+    """Tokens of one call. `input` leaves out both cache counts, as the API does.
+
+    `cache_write_1h` is the part of `cache_write` that is kept for an hour, and not for five minutes.
+    """
 
     input: int = 0
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    cache_write_1h: int = 0
 
     @property
     def prompt(self) -> int:
@@ -53,24 +58,42 @@ class Reported:
 class Price(Schema):
     """US dollars per million tokens. Past `long_prompt` tokens, they are multiplied by `long_factor`.
 
-    Output then has `long_output_factor` instead, if there is one.
+    Output then has `long_output_factor` instead, if there is one. Without `cache_write_1h`, a write for an hour costs
+    twice the input, as it does for every one of Anthropic's models.
     """
 
     input: Rate
     output: Rate
     cache_read: Rate
     cache_write: Rate
+    cache_write_1h: Rate | None = None
     long_prompt: int = Field(100_000, ge=0, le=MAX_TOKENS)
     long_factor: Factor = Decimal(1)
     long_output_factor: Factor | None = None
+
+    @property
+    def hour_write(self) -> Decimal:
+        return max(2 * self.input, self.cache_write) if self.cache_write_1h is None else self.cache_write_1h
+
+    def writing_for_an_hour(self) -> "Price":
+        """Gives the price by which to reserve a call that asks for the one-hour cache."""
+        return self.model_copy(update={"cache_write": max(self.cache_write, self.hour_write)})
 
     def cost(self, reported: Reported) -> Decimal:
         """Says what a call costs, whether it was whole, failed, interrupted or lost with its worker."""
         if reported.early_refusal in FREE_REFUSALS:
             return Decimal(0)
-        usage = reported.usage
-        prompt = usage.input * self.input + usage.cache_read * self.cache_read + usage.cache_write * self.cache_write
-        return self._total(usage.prompt, prompt, usage.output) * REGION_FACTORS.get(reported.region, 1)
+        return sum(self.parts(reported.usage), Decimal(0)) * REGION_FACTORS.get(reported.region, 1)
+
+    def parts(self, usage: Usage) -> tuple[Decimal, Decimal, Decimal]:
+        """Gives the cost of what was read from the cache, of the rest of the prompt, and of the output."""
+        briefly = usage.cache_write - usage.cache_write_1h
+        fresh = usage.input * self.input + briefly * self.cache_write + usage.cache_write_1h * self.hour_write
+        return (
+            self._total(usage.prompt, usage.cache_read * self.cache_read, 0),
+            self._total(usage.prompt, fresh, 0),
+            self._total(usage.prompt, Decimal(0), usage.output),
+        )
 
     def worst_case(self, prompt_tokens: int, max_tokens: int) -> Decimal:
         prompt = prompt_tokens * max(self.input, self.cache_write, self.cache_read)

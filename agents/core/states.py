@@ -67,6 +67,7 @@ class Wait(StrEnum):
     ACCOUNT = "account"  # a key, a workspace id or credit
     BUDGET = "budget"
     TOP_UP = "top-up"
+    CAP = "cap"  # the server's
     LOOP_GUARD = "loop-guard"
     FOLDER = "folder"
 

@@ -19,6 +19,7 @@ KEY_CHECK_SECONDS = 30
 _SHOW_THINKING = {"thinking": {"type": "adaptive", "display": "summarized"}}
 # What each model has refused, in this process. A refused request is free, so it is mended and sent again at once.
 _refusing_thinking: set[tuple[Endpoint, str]] = set()
+_refusing_an_hour: set[tuple[Endpoint, str]] = set()
 _longest_reply: dict[tuple[Endpoint, str], int] = {}
 
 
@@ -33,6 +34,8 @@ def call(
     served = (endpoint, request.model)
     body: Json = _body(request) | ({} if served in _refusing_thinking else _SHOW_THINKING)
     body["max_tokens"] = min(request.max_tokens, _longest_reply.get(served, request.max_tokens))
+    if request.cache_for_an_hour and served not in _refusing_an_hour:
+        body["cache_control"]["ttl"] = "1h"
     while True:
         try:
             return _attempt(endpoint, body, abort, Assembly(on_text, meter or Meter()))
@@ -44,6 +47,9 @@ def call(
             elif "thinking" in body and failures.refuses_thinking(error):
                 del body["thinking"]
                 _refusing_thinking.add(served)
+            elif "ttl" in body["cache_control"] and failures.refuses_cache_lifetime(error):
+                del body["cache_control"]["ttl"]
+                _refusing_an_hour.add(served)
             else:
                 return failures.of_status(error, endpoint, request.model)
 

@@ -97,6 +97,11 @@ def refuses_thinking(error: APIStatusError) -> bool:
     return error.status_code in (400, 422) and "thinking" in words.lower() and not _ABOUT_HISTORY.search(words)
 
 
+def refuses_cache_lifetime(error: APIStatusError) -> bool:
+    """Whether it is the cache's `ttl` that was refused, as a gateway or an older platform may."""
+    return error.status_code in (400, 422) and re.search(r"\bttl\b", _words(error), re.I) is not None
+
+
 def _diagnose(error: APIStatusError, model: str) -> tuple[ModelFault, str]:
     status = _STATUS_OF_TYPE.get(error.type, 500) if error.response.is_success else error.status_code
     evidence = f"{error.type} {error.error_code} {_words(error)}"

@@ -29,6 +29,7 @@ class Request:
     tools: list[Json]
     messages: list[Json]
     max_tokens: int
+    cache_for_an_hour: bool = False
 
 
 @dataclass(frozen=True)

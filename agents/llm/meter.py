@@ -58,5 +58,10 @@ class Meter:
             for theirs, ours in _COUNTS.items()
             if isinstance(count := usage.get(theirs), int)
         }
+        counts = vars(self._counted.usage) | counts
+        match usage:
+            case {"cache_creation": {"ephemeral_1h_input_tokens": int(for_an_hour)}}:
+                counts["cache_write_1h"] = max(0, for_an_hour)
+        counts["cache_write_1h"] = min(counts["cache_write_1h"], counts["cache_write"])
         region = headline(str(usage.get("inference_geo") or self._counted.region), 32)
-        return replace(self._counted, usage=Usage(**vars(self._counted.usage) | counts), region=region)
+        return replace(self._counted, usage=Usage(**counts), region=region)

@@ -26,6 +26,7 @@ from agents.models.server import (
     Server,
     preferences,
 )
+from agents.models.spend import CapCount, SpendLine
 from agents.models.tasks import Task
 from agents.models.teams import Team
 from agents.models.worktrees import Checkout, GitJob, SideBranch
@@ -36,6 +37,7 @@ __all__ = [
     "Backend",
     "BackgroundProcess",
     "Backoff",
+    "CapCount",
     "Chat",
     "CheckRun",
     "Checkout",
@@ -75,6 +77,7 @@ __all__ = [
     "Server",
     "SideBranch",
     "SignInLink",
+    "SpendLine",
     "Task",
     "Team",
     "ToolCall",

@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from agents.core.model_faults import ModelFault
+from agents.core.purposes import Makeup
 from agents.models.base import Row
 from agents.models.fields import JSONText, UntrustedText, money_field, status_field
 
@@ -19,6 +20,9 @@ class Conversation(Row):
     uncounted_bytes = models.PositiveIntegerField(default=0, help_text="What has been added since.")
     pictures = models.PositiveIntegerField(default=0, help_text="How many each of its requests holds.")
     picture_bytes = models.PositiveIntegerField(default=0, help_text="Their size together.")
+    parts = JSONText(default=list, blank=True, help_text="How much of it is prompts, tool results, mail and output.")
+    replied_at = models.DateTimeField(null=True, blank=True)
+    long_wait = models.DurationField(null=True, blank=True, help_text="The latest that was long, after a reply.")
     last_write = models.PositiveBigIntegerField(default=0, help_text="It has heard of the file writes up to this id.")
     waiting_scopes = JSONText(default=list, help_text="The paths whose instructions it has not been given yet.")
     closing = models.BooleanField(default=False, help_text="The member has been asked for its hand-over notes.")
@@ -34,6 +38,10 @@ class Conversation(Row):
 
     def __str__(self) -> str:
         return f"{self.member}, from {self.created_at:%Y-%m-%d %H:%M}"
+
+    @property
+    def makeup(self) -> Makeup:
+        return Makeup(*self.parts)
 
     @property
     def most_tokens(self) -> int:
@@ -71,7 +79,12 @@ class ModelCall(Row):
     model = models.CharField(max_length=200)
     max_tokens = models.PositiveIntegerField()
     reserved_usd = money_field()
+    billed = models.BooleanField(default=False, help_text="This server's key pays, unlike in a demo or an import.")
     cost_usd = money_field()
+    prompts_usd = money_field(help_text="The part of the cost that went on prompts and tool definitions.")
+    results_usd = money_field(help_text="On tool results.")
+    mail_usd = money_field(help_text="On mail.")
+    output_usd = money_field(help_text="On its reply, and on reading earlier ones.")
     estimated = models.BooleanField(default=False, help_text="It was cut off, so its output tokens are an estimate.")
     price_guessed = models.BooleanField(default=False, help_text="Its model had no price, so it got the highest rates.")
     region = models.CharField(max_length=32, blank=True, help_text="Where it ran, if the service said.")
@@ -79,6 +92,7 @@ class ModelCall(Row):
     output_tokens = models.PositiveIntegerField(default=0)
     cache_read_tokens = models.PositiveIntegerField(default=0)
     cache_write_tokens = models.PositiveIntegerField(default=0)
+    cache_write_1h_tokens = models.PositiveIntegerField(default=0, help_text="Those of them that last an hour.")
     outcome = UntrustedText(blank=True, help_text="The stop reason, or what went wrong.")
     fault = status_field(ModelFault, blank=True)
     completed = models.BooleanField(default=False, help_text="Its outcome is a stop reason.")

@@ -1,15 +1,18 @@
 import secrets
+from datetime import datetime
 
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
 from agents.core import price_list
+from agents.core.caps import Cap, Period
+from agents.core.days import ZoneName
 from agents.core.model_faults import ModelFault
 from agents.core.prices import Price
 from agents.core.roles import DEFAULT_MODELS, Tier
 from agents.core.schema import Schema
-from agents.core.teams import ModelId, Rules, TeamSettings
+from agents.core.teams import Budget, ModelId, Rules, TeamSettings
 from agents.models.base import once_per_action, rows_where
 from agents.models.fields import JSONText, SchemaText, UntrustedText, status_field
 
@@ -22,6 +25,9 @@ class Preferences(Schema):
     prices: dict[ModelId, Price] = {}
     permissions: Rules = Rules()
     team_defaults: TeamSettings = TeamSettings()
+    daily_budget_usd: Budget | None = None
+    monthly_budget_usd: Budget | None = None
+    budget_time_zone: ZoneName = "UTC"
 
     @property
     def swarms_enabled(self) -> bool:
@@ -37,6 +43,10 @@ class Preferences(Schema):
     def price_table(self) -> dict[str, Price]:
         """The models that pages offer."""
         return price_list.listed_prices() | self.prices
+
+    def caps_at(self, now: datetime) -> list[Cap]:
+        amounts = {Period.DAY: self.daily_budget_usd, Period.MONTH: self.monthly_budget_usd}
+        return [Cap.at(now, period, usd, self.budget_time_zone) for period, usd in amounts.items() if usd is not None]
 
     def known_price(self, model: str) -> Price | None:
         return price_list.known_price(model, self.prices)

@@ -65,6 +65,10 @@ def notice_of(event: Event) -> Notice | None:
         case EventType.MEMBER_UPDATED if data["member"]["waiting_for"] == Wait.ACCOUNT:
             if team.members.filter(name=event.lane, waiting_for=Wait.ACCOUNT).exists():
                 return Notice(f"{who} cannot call the model", _quoted(data["member"]["detail"]), page, True)
+        case EventType.MEMBER_UPDATED if data["member"]["waiting_for"] == Wait.CAP:
+            # One member speaks for its team.
+            if team.members.filter(waiting_for=Wait.CAP).values_list("name", flat=True).first() == event.lane:
+                return Notice(f"{team.name} waits at the server's cap", _quoted(data["member"]["detail"]), page, True)
         case EventType.TOOL_FINISHED if data["status"] == CallStatus.UNKNOWN:
             return Notice(f"A command of {who} was cut off", _quoted(event.text), f"{page}?member={event.lane}")
     return None

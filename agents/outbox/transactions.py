@@ -112,9 +112,13 @@ def _lock_team(root_id: int) -> None:
             team_for_update(root_id)
             return
         except OperationalError as error:
-            if getattr(error.__cause__, "sqlstate", None) != _LOCK_TIMEOUT or len(connection.atomic_blocks) > 1:
+            if not is_lock_timeout(error) or len(connection.atomic_blocks) > 1:
                 raise
             connection.connection.rollback()  # This was the transaction's first statement.
+
+
+def is_lock_timeout(error: OperationalError) -> bool:
+    return getattr(error.__cause__, "sqlstate", None) == _LOCK_TIMEOUT
 
 
 @contextmanager

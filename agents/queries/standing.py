@@ -39,6 +39,7 @@ WAITS: dict[str, str] = {
     Wait.ACCOUNT: "for an API key that works",
     Wait.BUDGET: "for other members' calls to settle, near the budget",
     Wait.TOP_UP: "for a larger budget",
+    Wait.CAP: "for room under the server's cap",
     Wait.LOOP_GUARD: "for a person to look at a loop",
     Wait.FOLDER: "for a teammate to prepare the folder",
 }

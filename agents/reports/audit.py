@@ -1,7 +1,5 @@
 """Who decided what, when, and under which rule."""
 
-import csv
-import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
@@ -14,12 +12,13 @@ from pydantic import AwareDatetime, Field
 from agents.core.events import EventType, Kind
 from agents.core.grants import Ending
 from agents.core.schema import Line, Schema
-from agents.core.text import as_json, storable
+from agents.core.text import storable
 from agents.core.tools.registry import tool_names
 from agents.core.tools.reported import READING_TOOLS, SEARCH_TOOLS
 from agents.models import Event, PermissionRequest, Question, Team, ToolCall
 from agents.models.base import timestamp
 from agents.queries.fates import fate_of
+from agents.reports.spreadsheets import csv_lines
 
 BATCH = 500
 
@@ -90,10 +89,7 @@ class Audit:
 
 
 def as_csv(decisions: Iterable[Decision]) -> Iterator[str]:
-    """It starts with a byte-order mark, without which Excel does not read UTF-8."""
-    yield "\ufeff" + _csv_line(field.name for field in fields(Decision))
-    for decision in decisions:
-        yield _csv_line(map(_cell, _record(decision).values()))
+    return csv_lines((field.name for field in fields(Decision)), (_record(one).values() for one in decisions))
 
 
 def as_json_lines(decisions: Iterable[Decision]) -> Iterator[str]:
@@ -102,19 +98,6 @@ def as_json_lines(decisions: Iterable[Decision]) -> Iterator[str]:
 
 def _record(decision: Decision) -> dict[str, Any]:
     return vars(decision) | {"at": timestamp(decision.at)}
-
-
-def _cell(value: Any) -> str:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    text = "" if value is None else storable(value) if isinstance(value, str) else as_json(value)
-    is_formula = text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20"))
-    return f"'{text}" if is_formula else text
-
-
-def _csv_line(cells: Iterable[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
-    return line.getvalue()
 
 
 def _narrowed(rows: QuerySet[Any], kind: str, wanted: AuditFilter) -> QuerySet[Any, Any]:

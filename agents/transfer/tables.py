@@ -74,6 +74,8 @@ class Table:
 
 # A closed conversation is never sent to the model. It is only read, as a transcript.
 _CLOSED = {"closed": True, "closing": False, "system": "", "tools": "[]", "tools_digest": "", "roster_digest": ""}
+_NO_NEXT_CALL: dict[str, Any] = {"parts": [], "replied_at": None, "long_wait": None}
+_SPENT_ON = ("prompts_usd", "results_usd", "mail_usd", "output_usd", "cache_write_1h_tokens")
 # Each comes after the tables that it refers to.
 TABLES = {
     table.model.__name__: table
@@ -82,9 +84,18 @@ TABLES = {
         Table(Member, "team", ("own_role", "interrupted")),
         Table(Task, "team", ("creator", "reminders", "lead_told")),
         Table(Chat, "team", ("turns", "rounds", "spoke_this_round", "last_speaker", "last_reply")),
-        Table(Conversation, "member__team", created=True, fixed=_CLOSED | {"last_write": 0, "waiting_scopes": []}),
+        Table(
+            Conversation,
+            "member__team",
+            created=True,
+            fixed=_CLOSED | _NO_NEXT_CALL | {"last_write": 0, "waiting_scopes": []},
+        ),
         Table(Entry, "conversation__member__team", created=True),
-        Table(ModelCall, "team", ("reply", "outcome", "completed", "fault", "region", "started_at", "settled_at")),
+        Table(
+            ModelCall,
+            "team",
+            ("reply", "outcome", "completed", "fault", "region", "started_at", "settled_at", *_SPENT_ON),
+        ),
         Table(
             ToolCall,
             "team",

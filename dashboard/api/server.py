@@ -6,10 +6,11 @@ from pydantic import Field
 
 from agents.actions import server
 from agents.actions.authority import require_admin
+from agents.core.days import ZoneName
 from agents.core.prices import Price
 from agents.core.roles import PRESETS, Tier
 from agents.core.schema import ExactLine, Schema
-from agents.core.teams import ModelId, Rules, TeamSettings
+from agents.core.teams import Budget, ModelId, Rules, TeamSettings
 from agents.models import Preferences, preferences
 from agents.models.base import State
 from agents.queries.folders import sandboxed
@@ -34,6 +35,7 @@ class PriceOut(Output):
     output: float
     cache_read: float
     cache_write: float
+    cache_write_1h: float | None = Field(description="Null means twice `input`.")
     long_prompt: int
     long_factor: float
     long_output_factor: float | None
@@ -44,6 +46,9 @@ class PreferencesOut(Output):
     prices: dict[str, PriceOut]
     permissions: Rules = Field(description="Rules for every team, on top of its own.")
     team_defaults: TeamSettings
+    daily_budget_usd: float | None
+    monthly_budget_usd: float | None
+    budget_time_zone: str
 
 
 class PreferenceChanges(Schema):
@@ -53,6 +58,9 @@ class PreferenceChanges(Schema):
     prices: dict[ModelId, Price] = {}
     permissions: Rules = Rules()
     team_defaults: TeamSettings = TeamSettings()
+    daily_budget_usd: Budget | None = Field(None, description="The cap for all teams together. Null removes it.")
+    monthly_budget_usd: Budget | None = None
+    budget_time_zone: ZoneName = Field("UTC", description="Where the caps' days and months begin at midnight.")
 
 
 class Key(Schema):
@@ -111,14 +119,14 @@ def disable_agents(request: Request) -> State:
 
 @router.get("/server/preferences", response=PreferencesOut)
 def get_preferences(request: Request) -> State:
-    """Get the models, prices, server-wide rules and defaults for new teams."""
+    """Get the models, prices, caps, server-wide rules and defaults for new teams."""
     require_admin(request.auth)
     return _preferences_out(preferences())
 
 
 @router.patch("/server/preferences", response=PreferencesOut)
 def change_preferences(request: Request, body: PreferenceChanges) -> State:
-    """Change the models, prices, server-wide rules or defaults for new teams."""
+    """Change the models, prices, caps, server-wide rules or defaults for new teams."""
     return _preferences_out(server.update_preferences(request.auth, body.model_dump(exclude_unset=True)))
 
 

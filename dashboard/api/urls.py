@@ -26,7 +26,7 @@ SUBJECTS = (
     *("team_settings", "projects", "reruns", "members", "transcripts", "messages", "tasks", "events"),
     *("inbox", "permissions", "questions", "grants", "rules", "audit"),
     *("chats", "memory", "joins", "playbooks", "changes", "checks", "pull_requests", "receipts"),
-    *("server", "notifications", "people"),
+    *("server", "spend", "notifications", "people"),
     *("hooks", "external", "backends", "mcp_servers", "transfer"),
 )
 

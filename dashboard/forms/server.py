@@ -1,4 +1,4 @@
-"""The key, the tiers' models, prices and notification targets."""
+"""The key, the caps, the tiers' models, prices and notification targets."""
 
 from typing import Any
 
@@ -23,6 +23,18 @@ class KeyForm(Form):
     )
 
 
+class CapsForm(Form):
+    daily_budget_usd = Amount(Preferences, "daily_budget_usd", label="A day, in dollars", required=False)
+    monthly_budget_usd = Amount(Preferences, "monthly_budget_usd", label="A month, in dollars", required=False)
+    budget_time_zone = Checked(
+        Preferences,
+        "budget_time_zone",
+        label="Time zone",
+        help_text="Days and months begin at midnight there.",
+        widget=forms.TextInput({"list": "time-zones", "autocomplete": "off", "spellcheck": "false"}),
+    )
+
+
 class TiersForm(Form):
     """A tier that is left blank has the model that it has in `defaults`."""
 
@@ -43,6 +55,9 @@ class PriceForm(Form):
     output = Amount(Price, "output")
     cache_read = Amount(Price, "cache_read")
     cache_write = Amount(Price, "cache_write")
+    cache_write_1h = Amount(
+        Price, "cache_write_1h", label="Cache write, 1 hour", required=False, help_text="If blank, twice the input."
+    )
     long_prompt = Count(Price, "long_prompt", required=False, help_text="Tokens past which a call costs more.")
     long_factor = Amount(Price, "long_factor", required=False, help_text="How many times more.")
     long_output_factor = Amount(Price, "long_output_factor", required=False, help_text="For output, if it differs.")

@@ -5,11 +5,13 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.db.models import Count
 
+from agents.core.days import zone_names
 from agents.core.price_list import guessed_price, listed_price
 from agents.core.text import in_a_list
 from agents.forges.logins import accounts_in_variables
 from agents.models import Backend, Forge, NotificationTarget, preferences
 from agents.models.base import State
+from agents.queries.caps import present_use
 from agents.queries.external import running_on
 from agents.queries.folders import sandboxed
 from agents.queries.grants import grants_left_by, in_words
@@ -19,10 +21,10 @@ from agents.queries.people import all_accounts
 from dashboard.access import visible_tokens
 from dashboard.forms.backends import BackendForm
 from dashboard.forms.forges import ForgeForm
-from dashboard.forms.server import KeyForm, PriceForm, TiersForm
+from dashboard.forms.server import CapsForm, KeyForm, PriceForm, TiersForm
 from dashboard.forms.team_settings import SettingsForm
 from dashboard.panels.page import Page
-from dashboard.panels.panel import Context, panel
+from dashboard.panels.panel import Context, fragment, panel
 
 
 @panel("general", "settings/general_sections.html")
@@ -32,6 +34,9 @@ def general(page: Page) -> Context:
         "form": KeyForm(initial={"workspace_id": endpoint.workspace_id if endpoint else ""}),
         "key_is_fixed": bool(settings.ANTHROPIC_API_KEY),
         "has_key": bool(endpoint),
+        "caps_form": CapsForm(initial=dict(preferences())),
+        "caps": present_use(),
+        "zones": fragment("settings/time_zones.html", zones=tuple(zone_names().values())),
         "enabled": preferences().swarms_enabled,
         "switch_is_fixed": settings.ENABLE_SWARMS is not None,
         "sandboxed": sandboxed(),

@@ -22,7 +22,7 @@ def ending_of(team: Team, *, attended: bool) -> Ending | None:
     if _was_refused_more_budget(team) if attended else standing.needs_budget:
         return Ending("over_budget", f"The next step could pass the budget of ${team.budget_usd:.2f}.")
     if standing.trouble and standing.trouble.needs_a_person and not attended:
-        return Ending("failed", standing.trouble.words)
+        return Ending("over_budget" if standing.trouble.is_cap else "failed", standing.trouble.words)
     outcome = standing.outcome
     if not outcome or (attended and _lead_is_held_back(team, outcome)):
         return None

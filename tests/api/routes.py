@@ -30,6 +30,7 @@ _TEAM_READS = """
 
 ROUTES = [
     *_reads("anyone", "/teams", "/permissions", "/questions", "/inbox", "/grants", "/me", "/tokens", "/server"),
+    *_reads("anyone", "/spend", "/spend.csv"),
     *_reads("anyone", "/audit", "/audit.csv", "/audit.jsonl", "/commands", "/roles", "/presets", "/playbooks"),
     Route("anyone", "POST", "/tokens", {"name": "CI", "right": "viewer"}),
     Route("anyone", "DELETE", "/tokens/{id}"),

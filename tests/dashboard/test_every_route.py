@@ -29,7 +29,7 @@ PAGES = {
     "nobody": under("", "healthz sign-in sign-in/<secret> sign-out"),
     "outsider": [
         "",
-        *under("", "inbox rules rules/try settings"),
+        *under("", "inbox spend spend.csv rules rules/try settings"),
         *under("inbox/", "briefings failures/dismiss waiting.json history history.csv history.jsonl"),
         *under("settings/", "account account/password account/phone tokens/create tokens/<token_id>/revoke"),
     ],
@@ -61,7 +61,7 @@ PAGES = {
     "admin": [
         "restored/dismiss",
         *under("", "demo new new/create playbooks/upload playbooks/<slug>/remove rules/save rules/import"),
-        *under("settings/", "key/save key/remove switch/on switch/off defaults defaults/save"),
+        *under("settings/", "key/save key/remove caps/save switch/on switch/off defaults defaults/save"),
         *under("settings/", "models models/save prices/save prices/remove"),
         *under("settings/", "people people/invite people/invite-again people/update notifications"),
         *under("settings/notifications/", "add <target_id>/try <target_id>/remove"),

@@ -190,12 +190,13 @@ STAY_BEHIND = {
     "Task": "drafted_in",
     "Message": "is_open unknown_call",
     "Chat": "call turns_wanted replies next_speaker floor question confirmed_turn",
-    "ModelCall": "max_tokens reserved_usd",
+    "ModelCall": "max_tokens reserved_usd billed",
     "ToolCall": "tool_use_id secret_input secret_edited_input excerpt abandoned reported",
     "PermissionRequest": "fingerprint blocks_repeats expires_at",
     "Question": "fingerprint plan",
 }
 NOT_A_TEAMS_HISTORY = (
+    "CapCount SpendLine "  # An import works out its lines from its calls.
     "RepositoryReading "
     "Visit "
     "Access ApiToken Backend Backoff Checkout Cursor CustomRole Forge GitJob Grant Heartbeat ImportedBranch Project "

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from agents.actions import mail
 from agents.actions.checkpoints import lost_its_conversation
 from agents.core.events import EventType
+from agents.core.purposes import Makeup
 from agents.core.states import CallStatus
 from agents.core.text import digest
 from agents.drivers.model import pictures, prompting
@@ -61,13 +62,15 @@ def start(member: Member, opening: Opening) -> None:
     if earlier:
         earlier.change(closed=True)  # one with no entries is still open
     system, tools = prompting.system_prompt(member, opening.instructions, opening.playbooks), tools_for(member)
+    size = len(system.encode()) + len(tools.as_json)
     conversation = Conversation.objects.create(
         member=member,
         system=system,
         tools=tools.as_json,
         tools_digest=tools.digest,
         last_write=member.team.root.last_write,
-        uncounted_bytes=len(system.encode()) + len(tools.as_json),
+        uncounted_bytes=size,
+        parts=list(Makeup().plus(prompts=size)),
     )
     blocks = _roster_news(member, conversation)
     goes_on = bool(earlier or lost or member.source_id)  # an imported member has a past too
@@ -80,12 +83,20 @@ def start(member: Member, opening: Opening) -> None:
     append(conversation, "user", blocks)
 
 
-def append(conversation: Conversation, role: str, content: list[Json]) -> Entry:
-    """A picture counts as the text that would cost as many tokens."""
+def append(conversation: Conversation, role: str, content: list[Json], letters: list[Json] | None = None) -> Entry:
+    """`letters` are those of the blocks that are mail, whose cost is told apart from that of results and notes."""
     content = pictures.admit(conversation, content)
-    size = len(encode(content)) + 3 * pictures.tokens_in(conversation, content)
-    conversation.change(uncounted_bytes=conversation.uncounted_bytes + size)
+    results = _size(conversation, [block for block in content if block["type"] == "tool_result"])
+    rest = _size(conversation, [block for block in content if block["type"] != "tool_result"])
+    of_mail = min(_size(conversation, letters or []), rest)
+    makeup = conversation.makeup.plus(prompts=rest - of_mail, results=results, mail=of_mail)
+    conversation.change(uncounted_bytes=conversation.uncounted_bytes + results + rest, parts=list(makeup))
     return Entry.objects.create(conversation=conversation, role=role, content=content)
+
+
+def _size(conversation: Conversation, blocks: list[Json]) -> int:
+    """A picture counts as the text that would cost as many tokens."""
+    return len(encode(blocks)) + 3 * pictures.tokens_in(conversation, blocks) if blocks else 0
 
 
 def add_note(conversation: Conversation, template: str, **values: object) -> None:
@@ -103,12 +114,12 @@ def catch_up(member: Member, conversation: Conversation) -> None:
         append(conversation, "user", [*blocks, prompting.note("hand_over")])
         return
     news = []
-    if messages := mail.take_mail(member):
-        news = [*_roster_news(member, conversation), *(block for one in messages for block in _letter(one, member))]
+    if letters := [block for message in mail.take_mail(member) for block in _letter(message, member)]:
+        news = [*_roster_news(member, conversation), *letters]
     elif not blocks and _ends_with_final_reply(conversation):
         news = [prompting.note("carry_on")]
     if blocks := [*blocks, *_file_news(member, conversation), *news]:
-        append(conversation, "user", blocks)
+        append(conversation, "user", blocks, letters)
 
 
 def append_results(member: Member, conversation: Conversation) -> None:

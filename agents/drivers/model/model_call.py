@@ -1,7 +1,8 @@
 """One model call: what comes before it, and what each way of ending it leads to."""
 
-from contextlib import suppress
 from dataclasses import dataclass
+
+from django.utils import timezone
 
 from agents.actions import guards, lifecycle, model_faults, spend, turns
 from agents.actions.questions import hold
@@ -12,7 +13,7 @@ from agents.core.events import EventType
 from agents.core.model_faults import HANDLING, MODEL_WAITS, ModelFault, Remedy
 from agents.core.prices import MAX_OUTPUT_TOKENS, Reported
 from agents.core.states import MemberStatus
-from agents.drivers.model import conversations
+from agents.drivers.model import caching, conversations
 from agents.drivers.model.conversations import History
 from agents.drivers.model.watching import WatchedCall, watching
 from agents.leases.lease import Lease
@@ -41,6 +42,7 @@ class Reservation:
     conversation: Conversation
     endpoint: Endpoint | None
     follows_a_fault: bool
+    cache_for_an_hour: bool
 
 
 @dataclass(frozen=True)
@@ -69,19 +71,26 @@ def reserve(member: Member, conversation: Conversation) -> Reservation | None:
     if not member.team.kind.is_scripted and model_faults.waits_with_the_others(member, model):
         return None
     conversations.catch_up(member, conversation)
-    paid = spend.reserve(member, model, server.price_of(model), conversation.most_tokens)
+    caching.note_wait(conversation)
+    price = server.price_of(model)
+    for_an_hour = caching.an_hour_pays(member, conversation, price)
+    paid = spend.reserve(member, model, price.writing_for_an_hour() if for_an_hour else price, conversation.most_tokens)
     if paid is None:
         return None
+    if member.fault == ModelFault.CAP:
+        model_faults.end_trouble(member)
     if member.waiting_for not in MODEL_WAITS:  # Otherwise it is shown as waiting until the model answers.
         set_status(member, MemberStatus.ACTIVE)
-    return Reservation(paid, conversation, None if member.team.kind.is_scripted else endpoint, bool(member.fault))
+    return Reservation(paid, conversation, endpoint if paid.billed else None, bool(member.fault), for_an_hour)
 
 
 def ask(lease: Lease, reservation: Reservation, history: History) -> Answer:
     """Streams the model's reply and screens its tool calls, with no lock held."""
     paid, conversation = reservation.paid, reservation.conversation
     history.update(conversation)
-    request = Request(paid.model, conversation.system, history.tools, history.messages, paid.max_tokens)
+    request = Request(
+        paid.model, conversation.system, history.tools, history.messages, paid.max_tokens, reservation.cache_for_an_hour
+    )
     call = WatchedCall(lease, paid, Meter(paid.max_tokens), reservation.follows_a_fault)
     try:
         reply = _stream(call, reservation.endpoint or _demo_endpoint(), request)
@@ -106,8 +115,11 @@ def _stream(call: WatchedCall, endpoint: Endpoint, request: Request) -> Reply | 
 
 def charge_anyway(paid: ModelCall, reported: Reported) -> None:
     """Charges a call whose reply will not be stored. It needs no lease, since the money is spent whoever has it."""
-    with suppress(NotFound), locked(paid) as paid:
-        spend.settle_late(paid, reported)
+    try:
+        with locked(paid) as stored:
+            spend.settle_late(stored, reported)
+    except NotFound:
+        spend.settle_after_deletion(paid, reported)
 
 
 def _demo_endpoint() -> Endpoint:
@@ -120,12 +132,12 @@ def store(member: Member, answer: Answer) -> Plan | None:
     """Settles the cost, and stores the reply with its calls or acts on the failure. Gives the first call's plan."""
     paid, conversation, reply = fresh(answer.reservation.paid), fresh(answer.reservation.conversation), answer.reply
     if isinstance(reply, Failure):
-        spend.settle(paid, str(reply), answer.reported)
+        spend.settle(paid, str(reply), answer.reported, of=conversation)
         _after_failure(member, conversation, paid, reply)
         if answer.reservation.endpoint and _has_changed(member, answer.reservation):
             call_again_now(member)
     else:
-        spend.settle(paid, str(reply.stop_reason), answer.reported, completed=bool(reply.stop_reason))
+        spend.settle(paid, str(reply.stop_reason), answer.reported, completed=bool(reply.stop_reason), of=conversation)
         if member.fault or member.waiting_for in MODEL_WAITS:
             model_faults.end_trouble(member)
         _after_reply(member, conversation, paid, reply, answer.screened)
@@ -188,7 +200,12 @@ def _keep(member: Member, conversation: Conversation, paid: ModelCall, reply: Re
     if any(block.get("type") not in ("thinking", "redacted_thinking") for block in reply.content):
         entry = Entry.objects.create(conversation=conversation, role="assistant", content=reply.content)
         paid.change(reply=entry)
-        conversation.change(counted_tokens=max(1, reply.usage.prompt + reply.usage.output), uncounted_bytes=0)
+        conversation.change(
+            counted_tokens=max(1, reply.usage.prompt + reply.usage.output),
+            uncounted_bytes=0,
+            parts=list(conversation.makeup.answered(reply.usage)),
+            replied_at=timezone.now(),
+        )
         admit_calls.enter(member, entry, screened, _words(reply) or _words(reply, "thinking"))
     goes_on = reply.stop_reason == "pause_turn" or (reply.stop_reason == "tool_use" and screened)
     if goes_on:

@@ -83,7 +83,7 @@ def look() -> None:
 def _note_progress(calls: list[WatchedCall]) -> None:
     news = {call: reported for call in calls if _is_worth_noting(reported := call.meter.reported, call.noted)}
     if news:
-        for_rows = {call.paid.pk: reported for call, reported in news.items()}
+        for_rows = {call.paid: reported for call, reported in news.items()}
         stored = spend.note_progress(for_rows)
         for call, reported in news.items():
             call.noted = reported if call.paid.pk in stored else call.noted

@@ -9,6 +9,7 @@ from typing import Any
 from django.db import IntegrityError
 from django.utils import timezone
 
+from agents.actions import spend_lines
 from agents.actions.authority import require_right
 from agents.actions.questions import close_question
 from agents.core.branch_record import BranchRecord
@@ -177,6 +178,8 @@ class _Import:
                 break
         if not waiting and (self.outcome.added or not _was_finished(root)):
             self._finish(register, root)
+        if not waiting:
+            spend_lines.recount(root)
         register.save()
         for outlet in NotificationTarget.objects.all():  # none of this is news
             for team in root.family():

@@ -5,6 +5,7 @@ from functools import partial
 from django.db import IntegrityError, transaction
 
 from agents.core.errors import InvalidArgument
+from agents.core.purposes import PURPOSES
 from agents.models import Chat, ImportedBranch, Member, ModelCall, Question, Task, Team
 from agents.models.base import Row
 from agents.transfer.formats.entries import Entry
@@ -25,6 +26,10 @@ def write_row(register: Register, team: Team, entry: Entry, fact: RowFact) -> No
         values["spec"] = spec.model_copy(update={"backend": None, "external": False})
     if table.model is ModelCall and not values.get("settled_at", True):
         raise InvalidArgument("settled_at: a model call that has been paid for must have an end")
+    if isinstance(row, ModelCall):
+        parts = [values.get(f"{purpose}_usd", 0) for purpose in PURPOSES]
+        if min(parts) < 0 or sum(parts) > row.cost_usd:  # as when the event that corrected its cost was lost
+            values |= {f"{purpose}_usd": 0 for purpose in PURPOSES}
     try:
         with transaction.atomic():
             if row:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from math import ceil, floor, log10
 
-from agents.reports.cost import Point, Spend, cost_report
+from agents.core.purposes import apportion
+from agents.reports.cost import NO_TASK, Point, Spend, SpentOn, cost_report
 from agents.reports.flow import time_of
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
@@ -12,6 +13,27 @@ BARS = 25
 TABLE_ROWS = 20
 # The chart's own units. It is stretched to fit, so its labels are HTML.
 WIDTH, HEIGHT = 1000, 100
+
+_PURPOSES = {
+    "prompts_usd": ("Prompts and tools", "blue", "System prompts, tool definitions and notes"),
+    "results_usd": ("Tool results", "cyan", "Files, searches and commands' output"),
+    "mail_usd": ("Mail", "orange", "The goal, tasks and messages"),
+    "output_usd": ("Output", "purple", "Replies and thinking, written and read again"),
+    "unknown_usd": ("Not recorded", "plain", "It was imported without its conversation"),
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """`shown` and `percent` are rounded so that the parts add up to the total as it is shown."""
+
+    name: str
+    color: str
+    meaning: str
+    shown: str
+    percent: int
+    start: float
+    length: float
 
 
 @dataclass(frozen=True)
@@ -44,16 +66,34 @@ class Curve:
 def cost(page: Page) -> Context:
     # Open waits count up to the latest event, since a panel must not depend on the clock.
     report = cost_report(page.team, now=time_of(page.team, page.team.last_seq))
-    breakdowns = {"member": report.by_member, "task": report.by_task, "model": report.by_model}
+    work = [*(row for row in report.by_task if row.name != NO_TASK), *report.outside_tasks]
+    breakdowns = {
+        "member": report.by_member,
+        "task": sorted(work, key=lambda row: -row.cost_usd),
+        "model": report.by_model,
+    }
     return {
         "report": report,
         "total": report.total,
         "guessed": [row for row in report.by_model if row.guessed_usd],
         "cache_hits": f"{report.total.cache_hit_rate:.0%}",
         "still_waiting": page.sentence.pending,
+        "purposes": _parts(report.spent_on, report.total.cost_usd) if report.total.cost_usd else [],
         "curve": _curve(report.over_time) if report.total.cost_usd else None,
         "breakdowns": [(noun, _bars(rows)) for noun, rows in breakdowns.items()],
     }
+
+
+def _parts(spent_on: SpentOn, total: float) -> list[Part]:
+    amounts = {name: usd for name, usd in vars(spent_on).items() if usd or name != "unknown_usd"}
+    weights = [round(usd * 10**8) for usd in amounts.values()]
+    places = 4 if total < 0.005 else 2
+    units = apportion(int(f"{total:.{places}f}".replace(".", "")), weights)
+    lengths = [hundredths / 100 for hundredths in apportion(10_000, weights)]
+    return [
+        Part(*_PURPOSES[name], f"${unit / 10**places:,.{places}f}", percent, round(sum(lengths[:at]), 2), lengths[at])
+        for at, (name, unit, percent) in enumerate(zip(amounts, units, apportion(100, weights), strict=True))
+    ]
 
 
 def _bars(rows: list[Spend]) -> list[Bar]:
@@ -72,7 +112,7 @@ def _bar(group: list[Spend], longest: float) -> Bar:
 
 def _curve(points: list[Point]) -> Curve:
     first, last = points[0], points[-1]
-    top, span = _round_up(last.total_usd), (last.at - first.at).total_seconds() or 1
+    top, span = round_up(last.total_usd), (last.at - first.at).total_seconds() or 1
     steps = "".join(
         f"H{WIDTH * (point.at - first.at).total_seconds() / span:.1f}V{HEIGHT * (1 - point.total_usd / top):.1f}"
         for point in points
@@ -81,7 +121,7 @@ def _curve(points: list[Point]) -> Curve:
     return Curve(f"M0 {HEIGHT}{steps}H{WIDTH}", [top, top / 2, 0], first, last, rows)
 
 
-def _round_up(amount: float) -> float:
+def round_up(amount: float) -> float:
     """To a sum whose half is also round, and at least two cents."""
     unit = 10.0 ** floor(log10(max(amount, 0.02)))
     return next(unit * factor for factor in (2, 4, 6, 8, 10) if unit * factor >= amount)

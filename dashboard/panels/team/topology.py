@@ -27,6 +27,7 @@ _WAITS: dict[str, str] = {
     Wait.RETRY: "to try again",
     Wait.ACCOUNT: "on the API key",
     Wait.BUDGET: "near the budget",
+    Wait.CAP: "on the server's cap",
 }
 
 

@@ -1,4 +1,4 @@
-"""The key, the master switch, models and prices, and the defaults for new teams."""
+"""The key, the master switch, the caps, models and prices, and the defaults for new teams."""
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
@@ -11,7 +11,7 @@ from agents.models import preferences
 from agents.queries.model_names import unpriced_in_use
 from agents.queries.people import Person
 from dashboard.access import person_of
-from dashboard.forms.server import KeyForm, PriceForm, TiersForm
+from dashboard.forms.server import CapsForm, KeyForm, PriceForm, TiersForm
 from dashboard.forms.submission import form_action
 from dashboard.forms.team_settings import SettingsForm, chosen_tiers
 from dashboard.panels import settings_server
@@ -66,6 +66,15 @@ def remove_key(request: HttpRequest) -> HttpResponse:
 def switch(request: HttpRequest, enabled: bool) -> HttpResponse:
     server.set_enabled(person_of(request), enabled)
     return done(request, "Agents are switched on." if enabled else "Agents are switched off.")
+
+
+@form_action
+def save_caps(request: HttpRequest) -> HttpResponse:
+    person = administrator_of(request)
+    with CapsForm(request.POST).accepted() as data:
+        saved = server.update_preferences(person, data)
+    has_none = saved.daily_budget_usd is None and saved.monthly_budget_usd is None
+    return done(request, "The server has no cap." if has_none else "Caps saved.")
 
 
 @form_action

@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
+from agents.actions import spend_lines
 from agents.models import ModelCall, PermissionRequest
 from agents.reports.cost import cost_report
 from tests.dashboard.tabs.conftest import HOSTILE
@@ -12,8 +13,9 @@ from tests.harness.scripted import call, dropped, say, use
 
 def spend(member, dollars, minutes_ago, **details):
     at = timezone.now() - timedelta(minutes=minutes_ago)
-    details = {"model": "small", "max_tokens": 1, "settled_at": at, **details}
+    details = {"model": "small", "max_tokens": 1, "started_at": at, "settled_at": at, **details}
     ModelCall.objects.create(team=member.team, member=member, cost_usd=Decimal(dollars), **details)
+    spend_lines.recount(member.team)
 
 
 def test_spend_is_shown_over_time_and_by_member_task_and_model(swarm, owner):
@@ -27,7 +29,8 @@ def test_spend_is_shown_over_time_and_by_member_task_and_model(swarm, owner):
     shown = owner.sees("cost")["cost"]
     assert "$1.25of a $10.00 budget, with $0.50 estimated" in shown and "Cache hit rate 75%" in shown
     assert "coder 2 calls, $0.50 estimated $1.00 lead 1 call $0.25" in shown["by-member"]
-    assert f"#1 {HOSTILE} 1 call $0.50" in shown["by-task"] and "No task 2 calls" in shown["by-task"]
+    assert f"#1 {HOSTILE} 1 call $0.50" in shown["by-task"]
+    assert "lead: planning, handing out work and reviewing it 1 call $0.25" in shown["by-task"]
     assert "large 1 call $0.25" in shown["by-model"]
     assert "$0.25 $0.75 $1.25" in shown["spend-table"]
     assert 'd="M0 100H0.0V87.5H500.0V62.5H1000.0V37.5H1000"' in shown.html

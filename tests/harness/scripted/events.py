@@ -9,6 +9,7 @@ from agents.demo.prompt import Prompt
 from agents.demo.server import Call, tokens
 from agents.llm.messages import Json
 from tests.harness.scripted.answers import Answer
+from tests.harness.scripted.cache import Cache
 from tests.harness.scripted.prefix import Prefixes
 
 _WORD = re.compile(r"\S+\s*|\s+")
@@ -18,12 +19,13 @@ _JSON_PIECE = re.compile(r".{1,200}", re.S)
 _Block = tuple[Json, list[Json]]
 
 
-def events_of(answer: Answer, prompt: Prompt, prefixes: Prefixes) -> list[Json]:
-    if answer.fault == "empty_body":
+def events_of(answer: Answer, prompt: Prompt, prefixes: Prefixes, cache: Cache) -> list[Json]:
+    if answer.fault == "empty_body" or (answer.error and answer.error.status != 200):
         return []
     if answer.error and answer.fault == "error_first":
         return [answer.error.body]
-    usage = answer.usage or prefixes.usage(prompt.last_reply_index, _output_tokens(answer, prompt))
+    usage = cache.usage(prompt.body, prefixes, _output_tokens(answer, prompt))
+    usage = answer.usage or usage
     blocks = [] if answer.fault == "no_output" else [_thinking(answer, prompt, prefixes), *_visible_blocks(answer)]
     events = [_opening(prompt.model, usage, answer.region), {"type": "ping"}, *_block_events(blocks)]
     if answer.error:
@@ -86,6 +88,10 @@ def _opening(model: str, usage: Usage, region: str | None) -> Json:
         "input_tokens": usage.input,
         "cache_read_input_tokens": usage.cache_read,
         "cache_creation_input_tokens": usage.cache_write,
+        "cache_creation": {
+            "ephemeral_5m_input_tokens": usage.cache_write - usage.cache_write_1h,
+            "ephemeral_1h_input_tokens": usage.cache_write_1h,
+        },
         "output_tokens": 1,
         "inference_geo": region or "global",
     }

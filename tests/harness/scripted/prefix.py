@@ -6,9 +6,8 @@ Both depend on the request alone, so a conversation outlives the server that beg
 import hashlib
 import json
 
-from agents.core.prices import Usage
 from agents.core.text import storable
-from agents.demo.server import NEVER_CACHED, tokens
+from agents.demo.server import tokens
 from agents.llm.messages import Json
 from tests.harness.scripted.pictures import extra_characters
 
@@ -17,7 +16,6 @@ class Prefixes:
     """For each position in `messages`, and for the end, a digest and the size of all that comes before."""
 
     def __init__(self, body: Json) -> None:
-        self._cached = "cache_control" in body
         self._digests: list[str] = []
         self._sizes: list[int] = []
         running, size = hashlib.sha256(), 0
@@ -32,11 +30,6 @@ class Prefixes:
         """`paused` marks a `pause_turn` reply, the only kind that may end a request."""
         return hashlib.sha256(f"{self._digests[position]} {paused} {storable(thinking)}".encode()).hexdigest()
 
-    def usage(self, last_reply_index: int | None, output: int) -> Usage:
-        """The cache holds the previous request, which is everything before the last reply."""
-        total = tokens(self._sizes[-1])
-        if not self._cached:
-            return Usage(total, output)
-        cacheable = total - NEVER_CACHED
-        read = 0 if last_reply_index is None else tokens(self._sizes[last_reply_index]) - NEVER_CACHED
-        return Usage(NEVER_CACHED, output, cache_read=read, cache_write=cacheable - read)
+    def starts(self) -> list[tuple[str, int]]:
+        """The digest and the tokens of each start of the request, the shortest first."""
+        return [(digest, tokens(size)) for digest, size in zip(self._digests, self._sizes, strict=True)]

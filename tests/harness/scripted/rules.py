@@ -7,12 +7,14 @@ from itertools import chain
 
 from agents.demo.prompt import as_blocks, blocks_of
 from agents.llm.messages import Json
+from tests.harness.scripted.cache import LIFETIMES
 from tests.harness.scripted.pictures import picture_faults
 from tests.harness.scripted.prefix import Prefixes
 
 MAX_OUTPUT_TOKENS = 128_000
 # A client cannot know these beforehand, so asking for more is refused but is no fault of its own.
 OUTPUT_LIMITS = {"claude-haiku-4-5": 64_000}
+MOST_BREAKPOINTS = 4
 _REMOVED = ("temperature", "top_p", "top_k")
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
@@ -22,6 +24,7 @@ def first_fault(body: Json, prefixes: Prefixes) -> str | None:
     faults = chain(
         _parameter_faults(body),
         _tool_faults(body.get("tools", [])),
+        _cache_faults(body),
         _content_faults(messages),
         picture_faults(messages),
         _pairing_faults(messages),
@@ -52,6 +55,27 @@ def _tool_faults(tools: list[Json]) -> Iterator[str]:
             yield f"tools.{index}.input_schema.type: must be object"
     if names := _repeated(tool["name"] for tool in tools):
         yield f"tools: names must be unique: {names}"
+
+
+def _cache_faults(body: Json) -> Iterator[str]:
+    """A top-level `cache_control` is a breakpoint on the last block."""
+    blocks = [*body.get("tools", []), *as_blocks(body.get("system") or [])]
+    blocks += [block for message in body["messages"] for block in as_blocks(message["content"])]
+    marks = [block["cache_control"] for block in blocks if "cache_control" in block]
+    if automatic := body.get("cache_control"):
+        if not blocks or "cache_control" not in blocks[-1]:
+            marks.append(automatic)
+        elif marks[-1].get("ttl", "5m") != automatic.get("ttl", "5m"):
+            yield "cache_control: the last block already has a cache_control with another ttl"
+    if any(mark.get("type") != "ephemeral" or mark.keys() - {"type", "ttl"} for mark in marks):
+        yield "cache_control: it has a type, which must be ephemeral, and may have a ttl"
+    lifetimes = [LIFETIMES.get(mark.get("ttl", "5m"), 0) for mark in marks]
+    if not all(lifetimes):
+        yield "cache_control.ttl: must be 5m or 1h"
+    if lifetimes != sorted(lifetimes, reverse=True):
+        yield "cache_control.ttl: a 1h block must not come after a 5m block"
+    if len(marks) > MOST_BREAKPOINTS:
+        yield f"cache_control: at most {MOST_BREAKPOINTS} blocks may have one"
 
 
 def _content_faults(messages: list[Json]) -> Iterator[str]:

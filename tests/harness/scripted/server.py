@@ -13,6 +13,7 @@ from agents.demo.prompt import Prompt
 from agents.llm.messages import Json
 from tests.harness.scripted.answers import Answer, http_error
 from tests.harness.scripted.bill import Bill
+from tests.harness.scripted.cache import Cache
 from tests.harness.scripted.events import events_of
 from tests.harness.scripted.pictures import MAX_REQUEST_BYTES
 from tests.harness.scripted.prefix import Prefixes
@@ -28,8 +29,8 @@ class ScriptedServer:
 
     `prompts` holds the accepted requests, unless `record` is off. `rejections` holds the message of each 400 that the
     script did not ask for, which includes its own exceptions. `hang_ups` counts the replies that were left unread.
-    `bill` adds up what was streamed. With a `workspace_id`, the key works only with that header.
-    Once stopped, the server can start again at the same address.
+    `bill` adds up what was streamed, by the clock of `cache`. With a `workspace_id`, the key works only with that
+    header. Once stopped, the server can start again at the same address.
     """
 
     def __init__(
@@ -43,7 +44,8 @@ class ScriptedServer:
         self.rejections: list[str] = []
         self.hang_ups = 0
         self.workspace_id = ""
-        self.bill = Bill()
+        self.cache = Cache()
+        self.bill = Bill(lambda: self.cache.clock())
         self._listener: _Listener | None = None
 
     @property
@@ -92,7 +94,7 @@ class ScriptedServer:
             self.prompts.append(prompt)
         try:
             answer = self.respond(prompt)
-            return answer, events_of(answer, prompt, prefixes)
+            return answer, events_of(answer, prompt, prefixes, self.cache)
         except Exception as error:
             self.rejections.append(f"The script failed on {prompt}:\n{traceback.format_exc()}")
             return http_error(400, message=f"The script raised {type(error).__name__}."), []
