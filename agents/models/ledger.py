@@ -15,6 +15,9 @@ from agents.permissions.gate import Verdict
 from agents.workspace.edits import Change
 from agents.workspace.excerpts import Excerpt
 
+# Another program gives no exit code, but only says that a call failed.
+HAS_FAILED = Q(exit_code__gt=0) | Q(pipeline_exit_code__gt=0) | Q(status=CallStatus.FAILED.value)
+
 
 class ToolCall(Row):
     """A row of the ledger, written with the reply that asked for it."""
@@ -70,7 +73,7 @@ class ToolCall(Row):
             models.Index(fields=["team", "reach", "id", "started_at"], name="calls_by_reach"),
             models.Index(fields=["team"], condition=Q(status=CallStatus.UNKNOWN.value), name="unknown_calls"),
             models.Index(fields=["team"], condition=Q(gate_outcome="deny"), name="denied_calls"),
-            models.Index(fields=["team", "id"], condition=Q(exit_code__gt=0), name="failed_commands"),
+            models.Index(fields=["team", "id"], condition=HAS_FAILED, name="failed_calls"),
             models.Index("team", Length("result"), name="calls_by_result_size"),
         ]
 
