@@ -4,7 +4,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path
 
-from dashboard.views import monitoring, projects, sign_in, spend, team
+from dashboard.views import monitoring, pictures, projects, sign_in, spend, team
 from dashboard.views.home import filing, imports, new, teams
 from dashboard.views.inbox import away, decisions, grants, history
 from dashboard.views.inbox import page as inbox
@@ -183,6 +183,7 @@ urlpatterns = [
     path("teams/<team>/archive", filing.archive, name="team-archive"),
     path("teams/<team>/unarchive", filing.unarchive, name="team-unarchive"),
     path("teams/<team>/dismiss", filing.dismiss, name="team-dismiss"),
+    path("teams/<team>/pictures/<digest>", pictures.picture, name="team-picture"),
     path("teams/<team>/say", team.say, name="team-say"),
     path("teams/<team>/topology", team.set_topology, name="team-topology"),
     path("teams/<team>/add-member", team.add_member, name="team-add-member"),

@@ -127,6 +127,7 @@ def _log(team: Team, message: Message, sender: Party, to: Party, by: str) -> Non
         "author": message.author.name_in(team.pk) if message.author else by or message.sender,
         "request_id": message.request_id or None,
         "approve": message.approve,
+        **({"pictures": message.pictures} if message.pictures else {}),
     }
     record(team, EventType.MESSAGE, message.text, lane=_name(sender, team), **data)
 

@@ -1,5 +1,6 @@
 """What members and people send: messages, broadcasts, plans and shutdown requests."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from agents.actions import mail
@@ -7,10 +8,12 @@ from agents.actions.authority import require_alive, require_lead, require_manage
 from agents.actions.guards import note_progress
 from agents.actions.lifecycle import revive
 from agents.actions.members import room_left
+from agents.actions.pictures import keep
 from agents.actions.questions import close_question, raise_question
 from agents.core.errors import Conflict, Forbidden, InvalidArgument, NotFound
 from agents.core.events import EventType
 from agents.core.phases import Phase, require_phase
+from agents.core.pictures import Fitted
 from agents.core.schema import MAX_TEXT
 from agents.core.states import (
     APPROVE,
@@ -31,7 +34,7 @@ from agents.queries.members import find_member
 from agents.queries.people import Actor, Person
 
 
-def send(actor: Actor, team: Team, to: str, text: str, **columns: Any) -> Message:
+def send(actor: Actor, team: Team, to: str, text: str, *, pictures: Sequence[Fitted] = (), **columns: Any) -> Message:
     """`to` is a member's name, `*` for everyone, or `human`. `columns` are stored with the message."""
     with locked(team) as team:
         require_right(actor, team, Right.APPROVER)
@@ -45,7 +48,7 @@ def send(actor: Actor, team: Team, to: str, text: str, **columns: Any) -> Messag
         else:
             _heed_person(team, recipient)
         message_type = MessageType.BROADCAST if recipient == mail.EVERYONE else MessageType.MESSAGE
-        return mail.post_as(actor, team, recipient, text, message_type, **columns)
+        return mail.post_as(actor, team, recipient, text, message_type, pictures=keep(team, pictures), **columns)
 
 
 def relay(lead: Member, team: Team, spec: SendTo) -> Message:

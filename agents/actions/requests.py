@@ -1,5 +1,6 @@
 """Permission requests, from the card to the decision. Only people decide."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -8,9 +9,11 @@ from django.utils import timezone
 
 from agents.actions.authority import require_right
 from agents.actions.ledger import answer, proceed, refuse, unfinished_calls
+from agents.actions.pictures import keep
 from agents.actions.questions import close_question
 from agents.core.errors import Conflict, Forbidden, InvalidArgument, Refusal, Unavailable
 from agents.core.events import EventType
+from agents.core.pictures import Fitted
 from agents.core.schema import MAX_TEXT
 from agents.core.states import SESSION_CARDS, UNFINISHED_CALL, CallStatus, QuestionKind, RequestStatus, Right
 from agents.core.text import clip, storable
@@ -144,12 +147,17 @@ def take_preview(call: ToolCall, present: Change, attempt: Attempt) -> bool:
     return True
 
 
-def reject(person: Person, request: PermissionRequest, reason: str = "", *, stop: bool = False) -> PermissionRequest:
+def reject(
+    person: Person, request: PermissionRequest, reason: str = "", *, stop: bool = False, pictures: Sequence[Fitted] = ()
+) -> PermissionRequest:
     """With `stop`, the member's other calls are called off too, so it reads the reason before doing anything else."""
     if len(reason) > MAX_TEXT:
         raise InvalidArgument(f"The reason may be at most {MAX_TEXT:,} characters long.")
     with locked(request) as request:
         _require_undecided(person, request)
+        if pictures and not request.member.capabilities.reads_mail:
+            raise InvalidArgument(f"{request.member.name} can be given only words.", field="pictures")
+        request.call.change(pictures=keep(request.team, pictures))
         record_rejection(request, person.name, reason)
         for other in unfinished_calls(request.member) if stop else ():
             if other.status == CallStatus.OPEN:
@@ -166,11 +174,18 @@ def record_rejection(request: PermissionRequest, by: str, reason: str) -> None:
     _mark_equals(request, refusal=request)
     if not request.call.finished:
         why = f"Their reason: {reason}" if reason.strip() else "They gave no reason."
+        why += " They attached pictures." if request.call.pictures else ""
         refuse(request.call, Forbidden(f"A person rejected this call, and it did not run. {why}"), CallStatus.REJECTED)
 
 
 def decide_together(
-    person: Person, requests: list[PermissionRequest], *, approved: bool, reason: str = "", stop: bool = False
+    person: Person,
+    requests: list[PermissionRequest],
+    *,
+    approved: bool,
+    reason: str = "",
+    stop: bool = False,
+    pictures: Sequence[Fitted] = (),
 ) -> list[PermissionRequest]:
     """One decision for a card of equal requests. Gives those it decided: any that someone else has stay as they are."""
     undecided = [request for request in requests if request.status == RequestStatus.PENDING]
@@ -183,7 +198,7 @@ def decide_together(
             if approved:
                 _approve_unedited(person, request, found.get(request.pk))
             else:
-                reject(person, request, reason, stop=stop)
+                reject(person, request, reason, stop=stop, pictures=pictures)
             decided.append(request)
         return decided
 

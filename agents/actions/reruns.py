@@ -15,6 +15,7 @@ from agents.core.teams import TeamSettings, TeamSpec
 from agents.models import Team, preferences
 from agents.queries.beginnings import first_playbook, founders_of, founding_options, issue_as_given, starting_point
 from agents.queries.people import Person
+from agents.queries.pictures import goal_pictures_of
 
 
 def rerun(person: Person, team: Team, spec: RerunSpec) -> Team:
@@ -35,6 +36,7 @@ def rerun(person: Person, team: Team, spec: RerunSpec) -> Team:
         | {"name": spec.name or next_name(root), "workspace": root.workspace, "goal": root.goal}
         | {"members": [one.model_copy(update={"model": None}) if spec.model else one for one in members]}
         | {"playbook": playbook.playbook.slug if playbook else None, "permissions": root.permissions}
+        | {"pictures": goal_pictures_of(root)}
         | {"settings": settings, "check": root.check_command, "setup": root.setup}
         | {"base": start.commit if start else spec.base, "include_uncommitted": False}
     )

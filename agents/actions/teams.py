@@ -12,6 +12,7 @@ from agents.actions import checks, mail, processes, scratch
 from agents.actions.authority import require_alive, require_lead, require_manager, require_right
 from agents.actions.controls import shut_down, terminate
 from agents.actions.members import add_founders, require_spawnable, send_first_mail
+from agents.actions.pictures import keep
 from agents.actions.playbooks import run_playbook
 from agents.actions.projects import file_team, require_read
 from agents.actions.validation import (
@@ -22,6 +23,7 @@ from agents.actions.validation import (
 )
 from agents.core.errors import Conflict, Forbidden, InvalidArgument, NotFound, Refusal, Unavailable
 from agents.core.events import EventType
+from agents.core.pictures import fit_attached
 from agents.core.roles import LEAD_ROLE, PRESET_PROMPTS, PRESETS
 from agents.core.schema import RESERVED_NAMES
 from agents.core.states import Right, TeamStatus
@@ -75,6 +77,8 @@ def create_team(person: Person, spec: TeamSpec, *, demo: bool = False, precedent
     _require_free(spec.name)
     founders = _founders(spec, workspace)
     issue = precedent.issue if precedent else _issue_as_shown(person, spec)
+    if (pictures := fit_attached(spec.pictures)) and not spec.goal.strip():
+        raise InvalidArgument("say what the pictures are for.", field="goal")
     worktree = make_worktree(spec, workspace, base_is_snapshot=bool(precedent and precedent.base_is_snapshot))
     try:
         start = _starting_point(spec, workspace, worktree)
@@ -82,6 +86,7 @@ def create_team(person: Person, spec: TeamSpec, *, demo: bool = False, precedent
         new.demo, new.inherited_variables = demo, precedent.inherited_variables if precedent else inherited
         new.rerun_of = precedent.first_id if precedent else None
         with founding(new) as team:
+            team.change(goal_pictures=keep(team, pictures))
             _begin(person, team, spec, founders, worktree, start, issue)
             if precedent and precedent.warning:
                 warn(team, precedent.warning)
@@ -250,7 +255,7 @@ def _begin(
     elif team.goal.strip():
         if issue:  # A stranger wrote it, so it is no part of the person's mail.
             mail.notify(members[0], issue.text, wakes=False)
-        mail.post_as(person, team, members[0], team.goal)
+        mail.post_as(person, team, members[0], team.goal, pictures=team.goal_pictures)
     send_first_mail(person, members, founders)
 
 

@@ -28,6 +28,7 @@ MOST_AT_ONCE = 6  # In one goal, message, rejection or result.
 PREFIX, NAME_LENGTH = "picture:", 12
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Digests = Annotated[list[Digest], Field(max_length=MOST_AT_ONCE)]
 Attached = Annotated[
     list[str], Field(max_length=MOST_AT_ONCE, description="PNG, JPEG, GIF or WebP files, as base64 or `data:` URLs.")
 ]

@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, field_
 from pydantic_core import PydanticKnownError
 
 from agents.core.phases import Phase
+from agents.core.pictures import Attached
 from agents.core.roles import DEFAULT_ROLE, Tier
 from agents.core.schema import ExactLine, ExactWords, Line, MemberName, Number, Schema, TeamName, Text
 from agents.core.states import Topology
@@ -96,6 +97,7 @@ class TeamSpec(Schema):
         "", validate_default=True, description="It is required, unless you give `project`."
     )
     goal: Text = Field("", description="An issue's address, with nothing else, brings in that issue.")
+    pictures: Attached = []
     issue_digest: Line | None = Field(None, description="From `GET /issue`. If the issue has changed since, 409.")
     members: list[MemberSpec] = Field([], max_length=MAX_MEMBERS)
     preset: Line | None = Field(None, description="Members to start with, in place of `members`.")

@@ -3,8 +3,10 @@
 import json
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import Count, OuterRef, Q, Subquery
@@ -26,6 +28,7 @@ class Heard:
     sender: str
     type: str
     text: str
+    pictures: tuple[str, ...] = ()
 
     @property
     def kind(self) -> str:
@@ -152,7 +155,7 @@ def _prompt_tokens(call: ModelCall) -> int:
 def unread_mail(member: Member, limit: int) -> list[Heard]:
     """The latest that waits for its next step, oldest first."""
     waiting = Message.objects.filter(deliveries__member=member, deliveries__status=DeliveryStatus.QUEUED)
-    return [Heard(*row) for row in waiting.reverse().values_list("sender", "type", "text")[:limit]][::-1]
+    return [Heard(one.sender, one.type, one.text, tuple(one.pictures or ())) for one in waiting.reverse()[:limit]][::-1]
 
 
 def _heard_by_call(
@@ -167,7 +170,7 @@ def _heard_by_call(
     unanswered: list[Heard] = []
     for entry in Entry.objects.filter(window, conversation__member=member, role="user"):
         reader = next((one for one in model_calls if not one.settled_at or one.settled_at >= entry.created_at), None)
-        (heard[reader.pk] if reader else unanswered).extend(map(_heard, _texts(entry.content, "text")))
+        (heard[reader.pk] if reader else unanswered).extend(_heard_in(entry.content))
     return heard, unanswered
 
 
@@ -179,9 +182,21 @@ def _calls_by_reply(member: Member, model_calls: list[ModelCall]) -> dict[int | 
     return calls
 
 
+def _heard_in(blocks: list[dict[str, Any]]) -> list[Heard]:
+    """Pictures go with the letter before the note that names them. With no letter they are a rejection's."""
+    heard: list[Heard] = []
+    for kind, run in groupby(blocks, itemgetter("type")):
+        if kind == "text":
+            heard += map(_heard, _texts(list(run), "text"))
+        elif kind == "picture":
+            digests = tuple(block["digest"] for block in run)
+            heard[-2:] = [replace(letter, pictures=letter.pictures + digests) for letter in heard[-2:-1]]
+    return heard
+
+
 def _heard(text: str) -> Heard:
     if mail := _MAIL.fullmatch(text):
-        return Heard(**mail.groupdict())
+        return Heard(mail["sender"], mail["type"], mail["text"])
     note = _NOTE.fullmatch(text)
     return Heard("system", "note", note["text"] if note else text)
 

@@ -7,6 +7,7 @@ from agents.models import Member, SideBranch, Team
 from agents.models.base import State
 from agents.repository.changes import changes_of, imported_branch, worktree_of
 from agents.repository.receipts import recorded_files
+from agents.transfer.pictures import pictures_of
 from agents.transfer.tables import rows_of
 
 
@@ -17,7 +18,12 @@ def appendix(team: Team, teams: list[Team]) -> State:
     except Refusal:
         branch = None
         behind.append("its diffs, since its repository could not be read")
-    return {"rows": list(rows_of(teams)), "branch": branch and branch.model_dump(), "left_behind": behind}
+    return {
+        "rows": list(rows_of(teams)),
+        "pictures": pictures_of(teams),
+        "branch": branch and branch.model_dump(),
+        "left_behind": behind,
+    }
 
 
 def _left_behind(root: Team, teams: list[Team]) -> list[str]:

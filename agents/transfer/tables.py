@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from agents.core.branch_record import MergedWork
 from agents.core.errors import InvalidArgument
+from agents.core.pictures import Digest, Digests
 from agents.core.receipt import Receipt
 from agents.core.roles import ROLES, Role
 from agents.core.secrets import each_text
@@ -52,6 +53,11 @@ class _Thought(BaseModel):
     thinking: Text
 
 
+class _Shown(BaseModel):
+    type: Literal["picture"]
+    digest: Digest
+
+
 @dataclass(frozen=True)
 class Table:
     """The columns of one table that travel as rows.
@@ -80,7 +86,7 @@ _SPENT_ON = ("prompts_usd", "results_usd", "mail_usd", "output_usd", "cache_writ
 TABLES = {
     table.model.__name__: table
     for table in (
-        Table(Team, "pk", ("title", "stopped_by", "stopped_with_parent")),
+        Table(Team, "pk", ("title", "goal_pictures", "stopped_by", "stopped_with_parent")),
         Table(Member, "team", ("own_role", "interrupted")),
         Table(Task, "team", ("creator", "reminders", "lead_told")),
         Table(Chat, "team", ("turns", "rounds", "spoke_this_round", "last_speaker", "last_reply")),
@@ -99,7 +105,17 @@ TABLES = {
         Table(
             ToolCall,
             "team",
-            ("reply", "path", "cwd", "safeguard", "changed_paths", "reach", "pipeline_exit_code", "in_background"),
+            (
+                "reply",
+                "path",
+                "cwd",
+                "safeguard",
+                "changed_paths",
+                "pictures",
+                "reach",
+                "pipeline_exit_code",
+                "in_background",
+            ),
         ),
         Table(BackgroundProcess, "team", created=True, fixed={"worker": "", "leased_until": None, "kept_in": ""}),
         Table(FileWrite, "team", created=True),
@@ -114,7 +130,8 @@ _LineCount = Annotated[int, Field(ge=0, le=5_000_000)]
 # Pages rely on the shape of a JSON column, so one that is not listed here cannot be imported.
 _SHAPES: dict[str, TypeAdapter[Any]] = {
     "own_role": TypeAdapter(Role),
-    "content": TypeAdapter(list[Annotated[_Said | _Thought, Field(discriminator="type")]]),
+    "content": TypeAdapter(list[Annotated[_Said | _Thought | _Shown, Field(discriminator="type")]]),
+    **dict.fromkeys(("pictures", "goal_pictures"), TypeAdapter(Digests)),
     "changed_paths": TypeAdapter(list[Text]),
     **dict.fromkeys(("spans", "source_spans"), TypeAdapter(list[tuple[_LineCount, _LineCount, _LineCount]])),
     "task_numbers": TypeAdapter(list[Count]),
@@ -123,6 +140,8 @@ _SHAPES: dict[str, TypeAdapter[Any]] = {
     "work": TypeAdapter(MergedWork),
     "spec": TypeAdapter(MemberSpec),
 }
+# The kinds of block that travel, and the key that holds each.
+_BLOCKS = {"text": "text", "thinking": "thinking", "picture": "digest"}
 _MOMENT: TypeAdapter[Any] = TypeAdapter(Moment)
 
 
@@ -158,7 +177,7 @@ def _written(row: Any, column: "models.Field[Any, Any]", names: Names) -> Any:
     if isinstance(column, models.ForeignKey):
         return names.of(column.related_model, getattr(row, column.attname))
     if column.name == "content":  # Calls and their results travel in their events.
-        return [{"type": kind, kind: one[kind]} for one in row.content if (kind := one["type"]) in ("text", "thinking")]
+        return [{"type": one["type"], key: one[key]} for one in row.content if (key := _BLOCKS.get(one["type"]))]
     if column.name == "spoke_this_round":
         return [names.of(Member, pk) for pk in row.spoke_this_round]
     if column.name == "own_role":

@@ -1,9 +1,9 @@
 """What an external member's process calls, with that member's token."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from ninja import Query
 from ninja.security import HttpBearer
 from pydantic import BaseModel, Field
@@ -18,9 +18,11 @@ from agents.models.base import State
 from agents.outbox import fresh
 from agents.queries.external import find_call, holder_of, with_folders, with_news, with_outcomes
 from agents.queries.members import reachable
+from agents.queries.pictures import find_picture
 from agents.queries.tasks import task_details
 from agents.repository.readying import external_folder
 from dashboard import long_poll
+from dashboard.api.downloads import as_picture, gives
 from dashboard.api.shapes import Output, Router
 from dashboard.api.tasks import TaskOut
 
@@ -70,11 +72,15 @@ class MemberBriefing(Standing):
     tools: list[dict[str, Any]] = Field(description="Each has a `name`, a `description` and an `input_schema`.")
 
 
+Pictures = Annotated[list[str], Field(description="Those that a person attached, for `GET /member/pictures/{digest}`.")]
+
+
 class Letter(Output):
     id: int
     type: MessageType
     sender: str = Field(alias="from", description="A member, `human` or `system`.")
     text: str
+    pictures: Pictures
     request_id: str | None = Field(description="For the answer to a plan or to a request to shut down.")
     approve: bool | None
     task: int | None = Field(description="The task that it gives you, or brings news of.")
@@ -93,6 +99,7 @@ class ExternalCall(Output):
     allowed_before: bool = Field(description="An earlier answer said `allowed` too, so it may have been carried out.")
     result: Any = Field(description="Once it is done or has failed.")
     error: dict[str, str] | None = Field(description="The `code` and `message` of a refusal.")
+    pictures: Pictures = []
 
 
 @router.get("/member", response=MemberBriefing)
@@ -139,6 +146,13 @@ def read_own_mail(request: MemberRequest, patience: Query[Patience]) -> State:
     if not unread:
         _hold(request, with_news, member.pk, patience)
     return _standing(member) | {"mail": [_letter(message, member) for message in unread]}
+
+
+@router.get("/member/pictures/{digest}", openapi_extra=gives("image/*"))
+def get_own_picture(request: MemberRequest, digest: str) -> HttpResponse:
+    """Get a picture that came with your mail, or with a rejection."""
+    presence.require_live(request.auth)
+    return as_picture(find_picture(request.auth.team, digest))
 
 
 @router.post("/member/mail/ack", response=Standing)
@@ -204,6 +218,7 @@ def _standing(member: Member) -> State:
 def _letter(message: Message, reader: Member) -> State:
     return {
         **{key: getattr(message, key) for key in ("id", "type", "text", "approve")},
+        "pictures": message.pictures or [],
         "from": prompting.sender_of(message, reader),
         "request_id": message.request_id or None,
         "task": message.about_task and message.about_task.number,
@@ -221,7 +236,7 @@ def _outcome(request: MemberRequest, call: ToolCall, patience: Patience) -> Stat
     outcome = team_calls.advance(call)
     if outcome["status"] == "waiting":
         _hold(request, with_outcomes, call.pk, patience)
-    return outcome
+    return outcome | {"pictures": fresh(call).pictures or []} if outcome["status"] == "refused" else outcome
 
 
 def _hold(request: MemberRequest, ready: long_poll.Ready, row_id: int, patience: Patience) -> None:

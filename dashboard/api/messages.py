@@ -5,6 +5,7 @@ from ninja import Query
 from pydantic import Field
 
 from agents.actions import messages
+from agents.core.pictures import Attached, fit_attached
 from agents.core.schema import Line, Schema, Words
 from agents.core.states import Absence, DeliveryStatus, MessageType, Route
 from agents.models import Delivery, Message
@@ -19,6 +20,7 @@ router = Router()
 class NewMessage(Schema):
     to: Line = Field(description="A member's name, or `*` for everyone.")
     text: Words
+    pictures: Attached = []
 
 
 class DeliveryOut(Output):
@@ -37,6 +39,7 @@ class MessageOut(Output):
     author: str | None = Field(description="The member that wrote it.")
     to: str
     text: str
+    pictures: list[str] = Field(description="Their digests, for `GET /teams/{team}/pictures/{digest}`.")
     request_id: str | None
     is_open: bool = Field(description="A plan or shutdown request that awaits its response.")
     approve: bool | None
@@ -48,6 +51,7 @@ def message_out(message: Message) -> State:
     plain = ("id", "seq", "type", "route", "sender", "to", "text", "is_open", "approve", "created_at")
     return {name: getattr(message, name) for name in plain} | {
         "author": message.author and message.author.name_in(message.team_id),
+        "pictures": message.pictures or [],
         "request_id": message.request_id or None,
         "deliveries": [
             {
@@ -64,7 +68,8 @@ def message_out(message: Message) -> State:
 @router.post("/teams/{team}/messages", response={201: MessageOut})
 def send_message(request: Request, team: str, body: NewMessage) -> State:
     """Send a message as `human`."""
-    return message_out(messages.send(request.auth, access.get_team(request.auth, team), body.to, body.text))
+    found = access.get_team(request.auth, team)
+    return message_out(messages.send(request.auth, found, body.to, body.text, pictures=fit_attached(body.pictures)))
 
 
 @router.get("/teams/{team}/messages", response=Page[MessageOut])

@@ -5,6 +5,7 @@ from ninja import Query
 from pydantic import Field
 
 from agents.actions import requests
+from agents.core.pictures import Attached, fit_attached
 from agents.core.schema import Schema, Text
 from agents.core.states import RequestStatus
 from agents.models import PermissionRequest
@@ -52,6 +53,7 @@ class Approval(Schema):
 
 class Rejection(Schema):
     reason: Text | None = Field(None, description="The agent reads it.")
+    pictures: Attached = []
     stop: bool | None = Field(None, description="Also cancel the member's other open calls.")
 
 
@@ -98,4 +100,8 @@ def approve(request: Request, id: int, body: Approval = Approval()) -> State:
 def reject(request: Request, id: int, body: Rejection = Rejection()) -> State:
     """Reject a request. The first decision wins."""
     asked = access.get_request(request.auth, id)
-    return permission_out(requests.reject(request.auth, asked, body.reason or "", stop=bool(body.stop)))
+    return permission_out(
+        requests.reject(
+            request.auth, asked, body.reason or "", stop=bool(body.stop), pictures=fit_attached(body.pictures)
+        )
+    )

@@ -33,6 +33,7 @@ class CallOut(Output):
     status: CallStatus
     fate: FateOut
     result: str
+    pictures: list[str] = Field(description="The digests of those in its result, or in its rejection.")
     printed: str = Field(description="What a command had printed when it was cut short.")
     exit_code: int | None
     started_at: datetime | None
@@ -41,7 +42,11 @@ class CallOut(Output):
     @model_validator(mode="before")
     @classmethod
     def _with_fate(cls, call: Any) -> Any:
-        return vars(call) | {"fate": fate_of(call)} if isinstance(call, ToolCall) else call
+        return (
+            vars(call) | {"fate": fate_of(call), "pictures": call.pictures or []}
+            if isinstance(call, ToolCall)
+            else call
+        )
 
 
 class ModelCallOut(Output):

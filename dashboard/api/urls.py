@@ -27,7 +27,7 @@ SUBJECTS = (
     *("inbox", "permissions", "questions", "grants", "rules", "audit"),
     *("chats", "memory", "joins", "playbooks", "changes", "checks", "pull_requests", "receipts"),
     *("server", "spend", "notifications", "people"),
-    *("hooks", "external", "backends", "mcp_servers", "transfer"),
+    *("pictures", "hooks", "external", "backends", "mcp_servers", "transfer"),
 )
 
 

@@ -58,7 +58,11 @@ def _server(request: MemberRequest) -> Server[Any]:
             answer, is_error = {"code": refusal.code, "message": refusal.message}, True
         content = types.TextContent(text=as_json(answer))
         structured = answer if isinstance(answer, dict) else None
-        return types.CallToolResult(content=[content], structured_content=structured, is_error=is_error)
+        return types.CallToolResult(
+            content=[content, *tools.pictures_in(request.auth, asked.name, answer)],
+            structured_content=structured,
+            is_error=is_error,
+        )
 
     return Server(
         "swarmweb",

@@ -1,17 +1,20 @@
 """Each tool is one of the member's REST routes, so the two cannot differ."""
 
+from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from mcp import types
 from pydantic import BaseModel, Field
 
 from agents.core.external import Acknowledgement, CallId, Proposal, Report, Seconds, TeamCall, TurnEnd
+from agents.core.pictures import MOST_AT_ONCE
 from agents.core.schema import Schema
 from agents.core.tools.orchestration import NoArguments
 from agents.drivers.process.team_calls import team_tools
 from agents.llm.messages import Json
-from agents.models import Member
+from agents.models import Member, Picture
 from agents.models.base import State
 from dashboard.api import external as routes
 from dashboard.api.external import ExternalCall, Mailbox, MemberBriefing, MemberRequest, Patience, Standing
@@ -116,6 +119,14 @@ def definitions(member: Member) -> list[Json]:
         for name, tool in OWN_TOOLS.items()
     ]
     return [*own, *team_tools(member)]
+
+
+def pictures_in(member: Member, name: str, answer: Any) -> list[types.ImageContent]:
+    """The latest pictures that a person attached to the mail or the rejection in an answer."""
+    holders = [answer, *answer.get("mail", ())] if name in OWN_TOOLS else []
+    digests = [digest for holder in holders for digest in holder.get("pictures", ())][-2 * MOST_AT_ONCE :]
+    stored = Picture.objects.filter(team=member.root_team_id, digest__in=digests)
+    return [types.ImageContent(data=b64encode(one.data).decode(), mime_type=one.media_type) for one in stored]
 
 
 def call(request: MemberRequest, name: str, arguments: Json, call_id: object) -> tuple[Any, bool]:

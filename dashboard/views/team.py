@@ -14,6 +14,7 @@ from dashboard.access import get_team, person_of
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Layout
 from dashboard.panels.team.frame import team_panels
+from dashboard.views.pictures import attached_to
 from dashboard.views.responses import action, done, live_page
 from dashboard.views.tabs.members import new_token_dialog
 
@@ -103,7 +104,11 @@ def say(request: HttpRequest, team: str) -> HttpResponse:
     person, text = person_of(request), request.POST.get("text", "")
     found = get_team(person, team)
     if slash.is_command(text):
+        if "pictures" in request.POST:
+            raise InvalidArgument("A command takes no pictures. Remove them, or write a message.")
         outcome = slash.run_command(person, found, text)
         return done(request, outcome.text, go=reverse("team", args=[outcome.created.name]) if outcome.created else "")
-    message = messages.send(person, found, request.POST.get("to") or found.lead.name, text)
+    message = messages.send(
+        person, found, request.POST.get("to") or found.lead.name, text, pictures=attached_to(request)
+    )
     return done(request, reach_in_words(message))

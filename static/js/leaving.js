@@ -8,6 +8,7 @@ const isConnected = () => document.getElementById("socket") !== null && document
 
 /** Whether the person has typed something that the address does not hold. */
 export const hasDraft = () =>
+  document.querySelector("[data-attached] li") !== null ||
   [...document.querySelectorAll("textarea, input:not([type=hidden], [type=checkbox], [type=radio], [type=range])")].some(
     (field) => !field.closest("form[data-go]") && isEdited(field),
   );

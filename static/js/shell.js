@@ -3,5 +3,6 @@ import "./actions.js";
 import "./leaving.js";
 import "./navigation.js";
 import "./notifications.js";
+import "./pictures.js";
 import "./socket.js";
 import "./widgets.js";

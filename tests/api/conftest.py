@@ -6,11 +6,14 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from agents.actions import accounts
+from agents.actions.pictures import keep
+from agents.core.pictures import fit
 from agents.core.states import Right
 from tests.api.routes import PLAYBOOK
 from tests.harness.http import Answer, Api
 from tests.harness.scripted import call, say, use
 from tests.harness.swarm import make_repository
+from tests.pictures.samples import plain
 
 
 async def _whole(response):
@@ -84,6 +87,7 @@ def busy(swarm, api, workspace):
     api.ok("POST", "/teams/shop/tasks", {"subject": "Write a note"})
     api.ok("POST", "/teams/shop/context", {"key": "word", "value": 1})
     swarm.run()
+    [digest] = keep(team, [fit(plain(), "A picture")])
     ids = {
         "memory": api.ok("POST", "/teams/shop/memory", {"text": "A note"})["id"],
         "tasks": 1,
@@ -98,7 +102,15 @@ def busy(swarm, api, workspace):
 
     def parameters(route):
         row_id = ids.get(route.path.partition("/{id}")[0].rpartition("/")[2], 0)
-        return {"team": "shop", "name": "coder", "username": "guest", "slug": "own", "key": "word", "id": row_id}
+        return {
+            "digest": digest,
+            "team": "shop",
+            "name": "coder",
+            "username": "guest",
+            "slug": "own",
+            "key": "word",
+            "id": row_id,
+        }
 
     return team, parameters
 

@@ -5,7 +5,16 @@ from importlib import import_module
 from dashboard.api.urls import api
 from tests.harness.routes import Route
 
-_AREA_NAMES = ("drivers.claude_code", "drivers.process", "mcp_tools", "projects", "publishing", "telemetry", "transfer")
+_AREA_NAMES = (
+    "drivers.claude_code",
+    "drivers.process",
+    "mcp_tools",
+    "pictures",
+    "projects",
+    "publishing",
+    "telemetry",
+    "transfer",
+)
 AREAS = [import_module(f"tests.{area}.routes") for area in _AREA_NAMES]
 # Those that take a token of their own kind, whose areas test who may call them.
 OWN_TOKEN = [route for area in AREAS for route in area.OWN_TOKEN]

@@ -114,6 +114,7 @@ def visits(client, team, parameters):
     values = {
         **{"team": "shop", "name": "coder", "tab": "tasks", "kind": "playbook", "slug": "own", "number": 1},
         **{"request_id": team.requests.get().pk, "question_id": team.questions.get().pk},
+        "digest": team.pictures.get().digest,
         **{"grant_id": team.grants.get().pk, "call_id": team.calls.first().pk},
     }
 

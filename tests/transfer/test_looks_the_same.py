@@ -159,7 +159,8 @@ TOLD_BY_EVENTS = {
     "Task": "team number title description priority status owner metadata result created_at completed_at auto_assign "
     "dropped_at",
     "Message": "team seq type route sender author to text request_id approve comment_path comment_line comment_text "
-    "created_at about_task",
+    "created_at about_task pictures",
+    "Picture": "team digest media_type width height size data",  # in the appendix
     "Delivery": "message member status wakes delivered_at reason",
     "Chat": "team started_seq topic speaker_selection max_turns max_rounds termination_message end_reason created_at",
     "ModelCall": "team member task model cost_usd estimated input_tokens output_tokens cache_read_tokens "
@@ -187,6 +188,7 @@ STAY_BEHIND = {
     "repeats due_at lease_token leased_until was_asked_to_go_on fault fault_since reply_room",
     "CheckRun": "call card lead_told imported lease_token leased_until",
     "PullRequest": "raised cache due_at limited_until failures",
+    "Picture": "created_at",
     "Task": "drafted_in",
     "Message": "is_open unknown_call",
     "Chat": "call turns_wanted replies next_speaker floor question confirmed_turn",

@@ -47,7 +47,7 @@ def of_rejections(calls: list[ToolCall]) -> list[Json]:
 def opening_note(member: Member, *, goes_on: bool) -> list[Json]:
     """Names the pictures that people gave, for a new conversation. It costs far less than showing them all again."""
     root, given = member.team.root, list[tuple[str, list[str]]]()
-    if root.goal_pictures and (goes_on or member.parent_id):  # The lead first gets them with its mail.
+    if root.goal_pictures and (goes_on or not member.mail.filter(message__pictures=root.goal_pictures).exists()):
         given.append(("the goal", root.goal_pictures))
     if goes_on:
         read = Message.objects.filter(deliveries__member=member, deliveries__status=DeliveryStatus.DELIVERED)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from agents.core.errors import InvalidArgument
 from agents.core.events import EventType
+from agents.core.pictures import fit_base64, name_of
 from agents.core.states import Source
 from agents.core.text import headline
 from agents.formats.documents import validated
@@ -134,10 +135,20 @@ def _append(history: History, last: Entry, appendix: facts.Appendix) -> None:
     history.left_behind = appendix.left_behind
     parts: dict[str, Fact] = {f"{row.table} {' '.join(row.name)}": row for row in appendix.rows}
     parts |= {"the branch": facts.BranchFact(record=appendix.branch)} if appendix.branch else {}
+    parts |= {name_of(digest): _picture(digest, data) for digest, data in appendix.pictures.items()}
     history.entries += [
         Entry(f"{last.key} {name}", f"{last.place}, {name}", history.name, T.IMPORTED, last.at, fact)
         for name, fact in parts.items()
     ]
+
+
+def _picture(digest: str, data: str) -> facts.PictureFact:
+    """It is checked as any other picture is, since it may be served and sent to a model."""
+    try:
+        picture = fit_base64(data, "It")
+    except InvalidArgument:
+        return facts.PictureFact(picture=None)
+    return facts.PictureFact(picture=picture if picture.digest == digest else None)
 
 
 def _require_known(value: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from agents.core.checks import CheckReason, CheckTrouble, RunStatus
 from agents.core.grants import Ending
 from agents.core.outcomes import Cause, OutcomeName
 from agents.core.phases import Phase
+from agents.core.pictures import Digest, Digests, Fitted
 from agents.core.pull_requests import Feedback, Link, PullState
 from agents.core.states import (
     CallStatus,
@@ -191,6 +192,7 @@ class MessageFact(Fact):
     wakes: bool = True
     task: Name | None = None
     comment: Comment | None = None
+    pictures: Digests | None = None
 
 
 class MailFact(Fact):
@@ -373,7 +375,14 @@ class BranchFact(Fact):
     record: BranchRecord
 
 
+class PictureFact(Fact):
+    """`picture` is None if its data is damaged."""
+
+    picture: Fitted | None
+
+
 class Appendix(Fact):
+    pictures: dict[Digest, str] = {}
     rows: list[RowFact] = []
     branch: BranchRecord | None = None
     left_behind: Annotated[list[Label], Field(max_length=50)] = []

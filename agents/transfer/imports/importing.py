@@ -57,6 +57,7 @@ _WRITERS: dict[type[facts.Fact], Callable[[Register, Team, Entry, Any], None]] =
     facts.UsageFact: decisions.write_usage,
     facts.RowFact: rows.write_row,
     facts.BranchFact: rows.write_branch,
+    facts.PictureFact: rows.write_picture,
 }
 _COUNTED = {
     EventType.SPAWNED: "member",
@@ -234,7 +235,9 @@ def _was_finished(root: Team) -> bool:
 
 def _news(root: Team, unseen: list[Entry]) -> list[Entry]:
     """Rows that come with no new event are from an earlier export than the team has had, and would set it back."""
-    has_events = any(not isinstance(entry.fact, facts.RowFact | facts.BranchFact) for entry in unseen)
+    has_events = any(
+        not isinstance(entry.fact, facts.RowFact | facts.BranchFact | facts.PictureFact) for entry in unseen
+    )
     return unseen if has_events or not _was_finished(root) else []
 
 

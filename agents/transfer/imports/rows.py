@@ -4,12 +4,13 @@ from functools import partial
 
 from django.db import IntegrityError, transaction
 
+from agents.actions.pictures import keep
 from agents.core.errors import InvalidArgument
 from agents.core.purposes import PURPOSES
 from agents.models import Chat, ImportedBranch, Member, ModelCall, Question, Task, Team
 from agents.models.base import Row
 from agents.transfer.formats.entries import Entry
-from agents.transfer.formats.facts import BranchFact, RowFact
+from agents.transfer.formats.facts import BranchFact, PictureFact, RowFact
 from agents.transfer.imports.register import Register
 from agents.transfer.tables import TABLES, read_columns
 
@@ -42,6 +43,12 @@ def write_row(register: Register, team: Team, entry: Entry, fact: RowFact) -> No
 
 def write_branch(register: Register, team: Team, entry: Entry, fact: BranchFact) -> None:
     ImportedBranch.objects.update_or_create(team=team, defaults={"record": fact.record})
+
+
+def write_picture(register: Register, team: Team, entry: Entry, fact: PictureFact) -> None:
+    if fact.picture is None:
+        raise InvalidArgument("its data is damaged, or is not that of this picture")
+    keep(team, [fact.picture])
 
 
 def _find(register: Register, model: type[Row], name: list[str]) -> Row | None:

@@ -20,6 +20,7 @@ def write_message(register: Register, team: Team, entry: Entry, fact: facts.Mess
     data = {"id": message.pk, "from": sender, "to": register.name(team, fact.to), "route": fact.route}
     data |= {"text": fact.text, "type": fact.type, "author": register.name(team, author) if message.author else author}
     data |= {"request_id": message.request_id or None, "approve": fact.approve}
+    data |= {"pictures": fact.pictures} if fact.pictures else {}
     record(team, EventType.MESSAGE, fact.text, lane=sender, about="", **data)
 
 
@@ -35,6 +36,7 @@ def _add_message(register: Register, team: Team, entry: Entry, fact: facts.Messa
         request_id=(fact.request_id or "")[:40],
         about_task=register.find(Task, team.pk, fact.task),
         created_at=entry.at,
+        pictures=fact.pictures or None,
         **{name: getattr(fact, name) for name in ("type", "route", "text", "approve")},
         **older.comment_columns(fact),
     )

@@ -97,6 +97,8 @@ class ShownCall:
             return StatusMark(*(("bad", "close") if fate.failed else ("ok", "check")), f"Exit {call.exit_code}")
         if fate.failed:
             return StatusMark("bad", "close", "Failed")
+        if call.pictures:
+            return StatusMark("muted", "", counted(len(call.pictures), "picture"))
         if call.tool in tool_names("reads", "edits") and not call.preview:
             return StatusMark("muted", "", counted(len(call.result.splitlines()), "line"))
         return StatusMark("muted", "check", "Done")

@@ -11,7 +11,7 @@ from agents.core.events import EventType, Kind
 from agents.core.outcomes import outcome_in
 from agents.core.search import Phrase
 from agents.core.states import MemberStatus, MessageType, RequestStatus, RunEnding
-from agents.core.text import headline
+from agents.core.text import counted, headline
 from agents.models import Event
 from agents.queries.fates import Fate, FateKind
 from agents.queries.reach import missed_by_message, missed_in_words
@@ -203,6 +203,8 @@ class Drawing:
         if event.data["type"] not in (MessageType.MESSAGE, MessageType.BROADCAST):
             entry.note = event.data["type"].replace("_", " ").capitalize()
         entry.text = entry.text or entry.note
+        if pictures := event.data.get("pictures"):
+            entry.text = f"[{counted(len(pictures), 'picture')}] {entry.text}"
         entry.missed = missed_in_words(self.missed.get(event.data["id"], {}))
         if event.kind == Kind.GROUP:
             read, sent = self.readers.get(event.data["id"], (0, 0))

@@ -18,6 +18,7 @@ from agents.queries.people import Person
 from agents.workspace.lines import with_lf
 from dashboard.access import get_call, get_question, get_request, person_of
 from dashboard.views.inbox.arguments import changes_to, fields_of
+from dashboard.views.pictures import attached_to
 from dashboard.views.responses import action, done, refusable
 
 MAX_TOGETHER = 10_000
@@ -37,7 +38,9 @@ def approve(request: HttpRequest, request_id: int) -> HttpResponse:
 def reject(request: HttpRequest, request_id: int) -> HttpResponse:
     shown, reason = _shown(request, request_id), with_lf(request.POST.get("reason", "")).strip()
     stop = "stop" in request.POST
-    decided = requests.decide_together(person_of(request), shown, approved=False, reason=reason, stop=stop)
+    decided = requests.decide_together(
+        person_of(request), shown, approved=False, reason=reason, stop=stop, pictures=attached_to(request)
+    )
     return done(request, _tally("Rejected", decided, shown))
 
 

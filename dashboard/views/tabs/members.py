@@ -16,6 +16,7 @@ from agents.queries.reach import not_reached, reach_in_words
 from agents.reports.transcript import transcript_of
 from dashboard.access import get_member, person_of
 from dashboard.render.text import spelled_out
+from dashboard.views.pictures import attached_to
 from dashboard.views.responses import action, done, refusable
 from dashboard.views.tabs import posted
 
@@ -24,7 +25,7 @@ from dashboard.views.tabs import posted
 def message(request: HttpRequest, team: str, name: str) -> HttpResponse:
     person = person_of(request)
     member = get_member(person, team, name)
-    sent = messages.send(person, member.team, member.name, posted.text(request, "text"))
+    sent = messages.send(person, member.team, member.name, posted.text(request, "text"), pictures=attached_to(request))
     return done(request, reach_in_words(sent) if not_reached(sent) else "")
 
 
