@@ -1,0 +1,1 @@
+"""The Timeline tab. `?from=` and `?to=` zoom it, in seconds since the team began, and `?span=MEMBER:SECONDS` selects."""
