@@ -47,6 +47,14 @@ def duration(length: float) -> str:
     return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
 
 
+def fine_duration(length: float) -> str:
+    """As `duration`, with tenths under ten seconds and milliseconds under one, for things that are often quick."""
+    thousandths = max(round(length * 1000), 0)
+    if thousandths < 1_000:
+        return f"{thousandths}ms"
+    return f"{thousandths // 100 / 10:g}s" if thousandths < 10_000 else duration(length)
+
+
 def in_a_list(names: list[str], most: int = 5) -> str:
     """Gives `a, b and c`, or the first few names and how many more there are."""
     *others, last = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]

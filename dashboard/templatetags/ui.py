@@ -35,6 +35,7 @@ register.filter("said_to", Permit.words)
 register.filter(marked)
 register.filter(counted)
 register.filter(headline)
+register.filter(text.fine_duration)
 register.filter("visible", lambda value: visible(str(value)))
 register.filter("spelled_out", lambda value: spelled_out(str(value)))
 

@@ -3,8 +3,10 @@
 from dashboard.panels.panel import Panel
 from dashboard.panels.tab import Tab
 from dashboard.panels.tabs import activity, changes, checks, cost, memory, runs, tasks
+from dashboard.panels.timeline.tab import timeline
 
 TABS = [
+    Tab("timeline", "Timeline", timeline),
     Tab("tasks", "Tasks", tasks.tasks, tasks.progress),
     Tab("changes", "Changes", changes.changes),
     Tab("check", "Check", checks.checks, checks.status_word, for_sessions=False),

@@ -16,4 +16,4 @@ def scrubber(page: Page) -> Context:
 @panel("replay-bar", "team/replay_bar.html")
 def replay_bar(page: Page) -> Context | None:
     tab = page.route.get("tab")
-    return scrubber(page) if tab == "tasks" or (tab and page.at) else None
+    return scrubber(page) if tab in ("timeline", "tasks") or (tab and page.at) else None

@@ -1,1 +1,1 @@
-"""The Timeline tab. `?from=` and `?to=` zoom it, in seconds since the team began, and `?span=MEMBER:SECONDS` selects."""
+"""The Timeline tab. `?from=` and `?to=` zoom, in seconds since the team began, and `?span=MEMBER:SECONDS` selects."""

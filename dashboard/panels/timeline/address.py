@@ -70,7 +70,7 @@ class Address:
     def opening(self, row: Row, start: int, doing: Doing) -> str:
         """Selects a span, and opens its step, call or card. One of a sub-team opens on that team's own page."""
         who, is_pending = row.who, doing == row.doing and not self.page.at
-        opened: dict[str, object] = {}
+        opened: Mapping[str, object] = {}
         if doing.card and is_pending:
             opened = dict([doing.card.split(":")])
         elif doing.event:
