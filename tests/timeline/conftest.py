@@ -23,10 +23,10 @@ def clock(monkeypatch, settings):
     """A command that ends in `# 30s` takes 30 seconds by it."""
     run, settings.LEASE_SECONDS = commands.run, 10**7
 
-    def run_slowly(folder, bash, **options):
+    def run_slowly(folder, bash, *rest, **options):
         _, mark, seconds = bash.command.rpartition("# ")
         traveller.shift(int(seconds.removesuffix("s")) if mark else 0)
-        return run(folder, bash, **options)
+        return run(folder, bash, *rest, **options)
 
     monkeypatch.setattr(commands, "run", run_slowly)
     with time_machine.travel(timezone.now().replace(microsecond=0), tick=False) as traveller:

@@ -31,7 +31,11 @@ def known_run(swarm, clock):
     script.add("lead", taking(19, use(fix, test)), say(""))
     script.add("coder", taking(20, use(call("bash", command=INSTALL))))
     team = swarm.team(
-        "coder", "tester:tester", "scout:researcher", goal="Fix the totals.", permissions={"allow": ["Bash(echo testing*)"]}
+        "coder",
+        "tester:tester",
+        "scout:researcher",
+        goal="Fix the totals.",
+        permissions={"allow": ["Bash(echo testing*)"]},
     )
     swarm.run()
 

@@ -37,7 +37,9 @@ def test_the_fold_reads_no_sentence_and_does_without_what_older_logs_lack(swarm,
     assert path_of(team) == PATH
 
     for event in team.events.all():
-        event.data = {k: v for k, v in event.data.items() if k not in ("started_at", "milestone", "ends_turn", "down_since")}
+        event.data = {
+            k: v for k, v in event.data.items() if k not in ("started_at", "milestone", "ends_turn", "down_since")
+        }
         Event.objects.filter(pk=event.pk).update(data=event.data)
     cache.forget_all()
 
