@@ -10,7 +10,18 @@ from dashboard.views.inbox import away, decisions, grants, history
 from dashboard.views.inbox import page as inbox
 from dashboard.views.settings import account, backends, forges, mcp_servers, notifications, people, rules, server
 from dashboard.views.settings import team as team_settings
-from dashboard.views.tabs import changes, checks, downloads, members, memory, pull_requests, receipts, runs, tasks
+from dashboard.views.tabs import (
+    changes,
+    checks,
+    downloads,
+    members,
+    memory,
+    pull_requests,
+    receipts,
+    remedies,
+    runs,
+    tasks,
+)
 
 _server_settings = [
     path("key/save", server.save_key, name="key-save"),
@@ -103,6 +114,10 @@ _tabs: list[URLPattern | URLResolver] = [
     path("runs/swarm", runs.start_swarm, name="run-swarm"),
     path("runs/playbook", runs.start_playbook, name="run-playbook"),
     path("runs/<int:join_id>/stop", runs.stop, name="run-stop"),
+    path("remedies/rule", remedies.rule, name="remedy-rule"),
+    path("remedies/rule/reach", remedies.rule_reach, name="remedy-rule-reach"),
+    path("remedies/setup", remedies.setup, name="remedy-setup"),
+    path("remedies/model", remedies.model, name="remedy-model"),
     path("receipt", receipts.receipt_page, name="receipt"),
     path("export.jsonl", downloads.event_log, name="team-export"),
     path("levelcode.zip", downloads.levelcode, name="team-levelcode"),

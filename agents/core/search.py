@@ -32,7 +32,7 @@ _LAST_CASED = 0x1E943
 class Phrase:
     """Words in their order, in any letter case and Unicode form, whatever spaces or Markdown lie between them."""
 
-    typed: str
+    typed: str = ""
 
     def __bool__(self) -> bool:
         return bool(self._folded)

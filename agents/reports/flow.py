@@ -1,7 +1,7 @@
 """Reads for the flow and the topology. Each walks an index for a bounded stretch, however long the log is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet
@@ -29,7 +29,7 @@ class Sieve:
 
     kind: str = ""
     member: str = ""
-    phrase: Phrase = Phrase("")
+    phrase: Phrase = field(default_factory=Phrase)
 
     def __bool__(self) -> bool:
         return bool(self.kind or self.member or self.phrase)

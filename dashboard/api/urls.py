@@ -26,7 +26,7 @@ SUBJECTS = (
     *("team_settings", "projects", "reruns", "members", "transcripts", "messages", "tasks", "events"),
     *("inbox", "permissions", "questions", "grants", "rules", "audit"),
     *("chats", "memory", "joins", "playbooks", "changes", "checks", "pull_requests", "receipts"),
-    *("server", "spend", "notifications", "people"),
+    *("findings", "server", "spend", "notifications", "people"),
     *("pictures", "hooks", "external", "backends", "mcp_servers", "transfer"),
 )
 

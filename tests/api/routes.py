@@ -8,6 +8,7 @@ from tests.harness.routes import Route
 _AREA_NAMES = (
     "drivers.claude_code",
     "drivers.process",
+    "findings",
     "mcp_tools",
     "pictures",
     "projects",
