@@ -25,7 +25,7 @@ SUBJECTS = (
     *("teams", "filing"),
     *("team_settings", "projects", "reruns", "members", "transcripts", "messages", "tasks", "events"),
     *("inbox", "permissions", "questions", "grants", "rules", "audit"),
-    *("chats", "memory", "joins", "playbooks", "changes", "checks", "pull_requests", "receipts"),
+    *("chats", "memory", "joins", "playbooks", "changes", "checks", "pull_requests", "receipts", "timeline"),
     *("findings", "server", "spend", "notifications", "people"),
     *("pictures", "hooks", "external", "backends", "mcp_servers", "transfer"),
 )

@@ -35,7 +35,7 @@ _TEAM_READS = """
     /members /members/{name} /members/{name}/transcript /messages /tasks /tasks/{id} /events /replay?at=1 /export.jsonl
     /report.md /settings /sub-teams /chats /context /memory /checkpoints /joins /joins/{id} /playbooks /playbook-runs
     /changes /changes.patch /merge /update-branch /cost /briefing /access /checks /receipt
-    /revert?to=swarm/shop
+    /revert?to=swarm/shop /timeline
 """
 
 ROUTES = [
