@@ -10,16 +10,21 @@ from agents.permissions.programs import program_name
 from agents.permissions.rules import parse_rule
 from agents.permissions.verdicts import Need
 
-# A wildcard is offered only after these. Any other command, known or not, is proposed word for word.
+# A wildcard is offered only after these. Any other command, known or not, is proposed word for word. That takes in
+# make, tox, Maven and Gradle, where one more word can name a target that deploys.
 _OPEN_ENDED = re.compile(
     r"""(?:
       ls | cat | head | tail | wc | grep | diff | echo | pwd | which | stat | du | cut | tr | jq | mkdir | sleep
     | git \s (?:status|diff|log|show|blame|add|commit|ls-files|rev-parse)
     | (?:(?:uv|poetry|pdm) \s run \s)? (?:python[\d.]* \s -m \s)?
       (?:pytest|unittest|mypy|pyright|flake8|pylint|black|isort|ruff \s (?:check|format))
-    | (?:npx \s)? (?:tsc|eslint|prettier|jest|vitest)
-    | (?:npm|pnpm|yarn) \s (?:test|run \s \w[\w:-]*)
-    | cargo \s (?:build|check|test|clippy|fmt)
+    | (?:(?:uv|poetry|pdm) \s run \s)? (?:python[\d.]* \s (?:\./)? (?:[\w-]+/)*)?
+      (?:manage\.py \s test|run_?tests\.py)
+    | (?:(?:npx|bunx|yarn|pnpm(?: \s exec)?) \s)? (?:tsc|eslint|prettier|jest|vitest|mocha|playwright \s test)
+    | (?:npm|pnpm|yarn|bun) \s (?:test|run \s \w[\w:-]*)
+    | (?:bundle \s exec \s)? (?:rspec|rubocop|rails \s test)
+    | (?:deno|dotnet|mix|swift|dart|flutter) \s test | node \s --test | phpunit
+    | cargo \s (?:build|check|test|clippy|fmt|nextest \s run)
     | go \s (?:build|test|vet|fmt)
     )(?=\s|$)""",
     re.VERBOSE,

@@ -9,6 +9,7 @@ from typing import Literal
 
 from pathspec import PathSpec, Pattern
 
+from agents.core.brackets import with_plain_brackets, with_route_folders
 from agents.core.errors import InvalidArgument
 from agents.core.text import fold, headline
 from agents.permissions.hosts import Site, read_domain
@@ -76,7 +77,7 @@ class PathRule(Rule):
     pattern: str
 
     def allows(self, path: str) -> bool:
-        return not self.pattern or _ignores(self.pattern, path)
+        return not self.pattern or _ignores(with_route_folders(self.pattern), path)
 
     def restricts(self, path: str) -> bool:
         """Also true of the folders around the path and of its other spellings, which some file systems equate."""
@@ -190,7 +191,7 @@ def _path_pattern(pattern: str) -> str:
     line = re.sub(r"^#", r"\\#", re.sub(r"^\.(/|$)", "/", pattern.removesuffix(":*")))
     try:
         for spelling in (line, fold(line)):
-            _spec(spelling)
+            _spec(with_route_folders(spelling))
     except (ValueError, re.error):
         raise InvalidArgument("it is not a gitignore pattern; check its square brackets and backslashes") from None
     return "" if line in ("*", "**", "/", "/**", "**/*") else line
@@ -202,7 +203,14 @@ def _spec(pattern: str) -> PathSpec[Pattern]:
 
 
 def _ignores(pattern: str, path: str) -> bool:
-    return _spec(pattern).match_file(path.replace("\n", " "))  # pathspec's `**` stops at a line break.
+    """Brackets count both as a choice of letters and as themselves."""
+    path = path.replace("\n", " ")  # pathspec's `**` stops at a line break.
+    if "[" in path and _spec(with_plain_brackets(pattern)).match_file(path):
+        return True
+    try:
+        return _spec(pattern).match_file(path)
+    except (ValueError, re.error):  # A folder such as [post-id] is no choice of letters at all.
+        return _spec(with_route_folders(pattern)).match_file(path)
 
 
 def _by_name(words: Words) -> Words:
