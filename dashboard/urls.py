@@ -6,7 +6,7 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from dashboard.views import monitoring, pictures, projects, sign_in, spend, team
 from dashboard.views.home import filing, imports, new, teams
-from dashboard.views.inbox import away, decisions, grants, history
+from dashboard.views.inbox import away, decisions, grants, history, together
 from dashboard.views.inbox import page as inbox
 from dashboard.views.settings import account, backends, forges, mcp_servers, notifications, people, rules, server
 from dashboard.views.settings import team as team_settings
@@ -149,6 +149,7 @@ urlpatterns = [
     path("inbox/requests/<int:request_id>/edit", decisions.edit, name="request-edit"),
     path("inbox/requests/<int:request_id>/diff", decisions.edited_diff, name="edited-diff"),
     path("inbox/requests/<int:request_id>/reject", decisions.reject, name="request-reject"),
+    path("inbox/requests/<int:request_id>/reply", together.whole_reply, name="request-reply"),
     path("inbox/requests/<int:request_id>/outcome", decisions.request_outcome, name="request-outcome"),
     path("inbox/requests/<int:request_id>/allow", grants.allow, name="request-allow"),
     path("inbox/requests/<int:request_id>/reach", grants.reach, name="request-reach"),

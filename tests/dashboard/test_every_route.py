@@ -40,7 +40,7 @@ PAGES = {
         f"{REQUEST}outcome",
     ],
     "approver": [
-        *under(REQUEST, "reach edit diff allow approve reject"),
+        *under(REQUEST, "reach edit diff allow approve reject reply"),
         *under("inbox/", "questions/<question_id>/answer calls/<call_id>/checked grants/<grant_id>/revoke"),
         *under("inbox/", "away away/reach away/<grant_id>/end"),
         *under(MEMBER, "message interrupt shut-down stop retry"),

@@ -1,5 +1,7 @@
 """The cards that an address shows, in order."""
 
+from collections import Counter
+
 from agents.core.states import Right
 from agents.queries.card_kinds import CARD_KINDS
 from agents.queries.inbox import Card, Teams, cards_for, unknown_outcomes
@@ -20,6 +22,7 @@ def deck(page: Page, teams: Teams) -> Context:
     ordered = [linked, *(card for card in cards if card is not linked)] if linked else cards
     needs_owner = any(card.question and CARD_KINDS[card.question.kind].owner_only for card in ordered)
     owned = decidable(page.person, Right.OWNER) if needs_owner else set()
+    replies = Counter(one.call.reply_id for card in cards for one in card.requests if one.call.reply_id)
     return {
         "views": [
             view_of_card(
@@ -27,6 +30,7 @@ def deck(page: Page, teams: Teams) -> Context:
                 may_decide=card.first.root_team_id in roots,
                 linked=card is linked,
                 is_owner=card.first.root_team_id in owned,
+                in_reply=replies[card.requests[0].call.reply_id] if len(card.requests) == 1 else 0,
             )
             for card in ordered[:MAX_CARDS]
         ],

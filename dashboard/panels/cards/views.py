@@ -33,12 +33,13 @@ _WANTS = {
 
 @dataclass
 class CardView:
-    """`linked` says that the address names this card."""
+    """`linked` says that the address names this card. `in_reply` counts the waiting requests of its reply."""
 
     card: Card
     may_decide: bool
     linked: bool = False
     is_owner: bool = False
+    in_reply: int = 0
 
     @property
     def team(self) -> Team:
@@ -194,8 +195,10 @@ class QuestionCardView(CardView):
         return self.kind.keys.isalpha()
 
 
-def view_of_card(card: Card, *, may_decide: bool = False, linked: bool = False, is_owner: bool = False) -> CardView:
-    return (QuestionCardView if card.question else RequestCardView)(card, may_decide, linked, is_owner)
+def view_of_card(
+    card: Card, *, may_decide: bool = False, linked: bool = False, is_owner: bool = False, in_reply: int = 0
+) -> CardView:
+    return (QuestionCardView if card.question else RequestCardView)(card, may_decide, linked, is_owner, in_reply)
 
 
 def wish_of(call: ToolCall) -> str:

@@ -31,7 +31,7 @@ def allow(request: HttpRequest, request_id: int) -> HttpResponse:
         return done(request, f"Allowed {granted}. You can revoke it under Rules.\n{rest}")
     rules, alone = proposed_rules(asked), _is_one_members(asked, request.GET.get("shown", ""))
     form = QueryDict(mutable=True)
-    form.update({"rules": "\n".join(rules), "scope": "member" if alone else "team"})
+    form.update({"rules": "\n".join(rules), "scope": "team"})
     context = {"ask": asked, "rules": rules, "alone": alone, "is_admin": person.is_admin}
     return render(request, "cards/allow.html", context | _preview(person, asked, form))
 

@@ -1,7 +1,9 @@
-// The forms that open inside a card: Reject, Edit and Always allow.
+// The forms that open inside a card: Reject, Edit, Always allow, and all of a reply together.
 import { discard } from "../fields.js";
 
 function focusFirstField(drawer) {
+  const heading = drawer.querySelector("[data-first]");
+  if (heading) return heading.focus(); // What is below it has to be read first.
   const field = drawer.querySelector("textarea") ?? drawer.querySelector("input");
   field?.focus({ preventScroll: true });
   field?.setSelectionRange(field.value.length, field.value.length);

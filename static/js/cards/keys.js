@@ -29,7 +29,7 @@ document.addEventListener("keydown", (event) => {
   const card = event.target.closest(".ask");
   if (card && event.key === "Escape") return showDrawer(card, "");
   if (card && event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.target.matches("[data-enter-sends]")) {
-    return event.target.form?.querySelector(".primary").click();
+    return event.target.form?.querySelector(".primary")?.click();
   }
   if (isTyping(event) || !event.key) return;
   const step = STEPS[event.key.toLowerCase()];

@@ -110,8 +110,8 @@ function release() {
   if (withheld?.target.isConnected) morph(withheld.target, withheld.sent);
 }
 
-/** A grant may decide any card, and nobody is surprised to see those go. */
-function expectGrant() {
+/** A grant, or a decision on a whole reply, takes other cards too, and nobody is surprised to see those go. */
+function expectOthers() {
   const ids = [...document.querySelectorAll(".deck > .ask")].map((card) => card.id).filter((id) => !decidedHere.has(id));
   ids.forEach((id) => decidedHere.add(id));
   setTimeout(() => ids.forEach((id) => decidedHere.delete(id)), GRANT_MS);
@@ -119,7 +119,7 @@ function expectGrant() {
 
 document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
   if (elt.matches("[data-decides]")) expectDecision(elt.closest(".ask"), xhr);
-  if (elt.matches("form:has([data-preview])")) expectGrant();
+  if (elt.matches("form:has([data-preview]), [data-decides-others]")) expectOthers();
 });
 
 function expectDecision(card, xhr) {
