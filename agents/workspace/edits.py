@@ -11,15 +11,26 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from agents.core.errors import Conflict, Forbidden, InvalidArgument, NotFound, Refusal
-from agents.core.text import digest, storable
+from agents.core.text import counted, digest, storable
 from agents.core.tools.workspace import Edit, EditFile, WriteFile
 from agents.core.waits import waiting
 from agents.workspace.excerpts import Seen, version_of
-from agents.workspace.files import read_bytes, write_bytes
+from agents.workspace.files import MAX_FILE_BYTES, read_bytes, write_bytes
 from agents.workspace.folder import Folder
 from agents.workspace.git import kept
 from agents.workspace.git.diffs import diff_contents
-from agents.workspace.lines import BOM, LineEnds, decoded, encoded, line_ends, require_text, rewrite, splice, with_lf
+from agents.workspace.lines import (
+    BOM,
+    LineEnds,
+    decoded,
+    encoded,
+    line_ends,
+    require_text,
+    rewrite,
+    rewrite_each,
+    splice,
+    with_lf,
+)
 from agents.workspace.masked_edits import edited_behind_masks, typed_text
 
 # Gives what a member has seen of a path whose content has the given hash.
@@ -32,6 +43,8 @@ _READING_NOTICE = re.compile(
     r"|^\[This file has (?:\w+ line ends|bytes that are not UTF-8), shown here as .{1,2}\.\]$",
     re.MULTILINE,
 )
+_ONE_AT_A_TIME = "Add surrounding lines until it is unique."
+_UNIQUE_OR_ALL = "Add surrounding lines until it is unique, or set replace_all."
 
 
 class Change(BaseModel, frozen=True):
@@ -128,7 +141,8 @@ def apply(folder: Folder, args: Edit, change: Change) -> str:
             if content and folder.shelf:
                 kept.keep_version(folder.shelf, path, content)
             write_bytes(folder.root, path, edited)
-    return _report(change)
+    is_wide = isinstance(args, EditFile) and args.replace_all
+    return _report(change) + (f" It replaced {counted(change.removed, 'line')}." if is_wide else "")
 
 
 def _report(change: Change) -> str:
@@ -181,8 +195,10 @@ def _edited(path: str, content: bytes | None, args: Edit) -> bytes:
         new = _written(old, text)
     elif args.old_string != args.new_string and with_lf(args.old_string) == with_lf(args.new_string):
         # Only the line ends differ, so they are what is to change.
-        start = _only_place(path, seen, with_lf(text))
+        start = _only_place(path, seen, with_lf(text), _ONE_AT_A_TIME)
         new = splice(old, start, start + len(with_lf(text)), text)
+    elif args.replace_all and seen:
+        new = _replaced_everywhere(path, old, seen, args)
     else:
         new = rewrite(old, _replaced(path, seen, args))
     if _READING_NOTICE.search(with_lf(text)) and not _READING_NOTICE.search(seen):
@@ -202,16 +218,30 @@ def _written(old: str, text: str) -> str:
 
 
 def _replaced(path: str, text: str, args: EditFile) -> str:
+    old, new = _old_and_new(text, args)
+    start = _only_place(path, text, old, _UNIQUE_OR_ALL)
+    return text[:start] + new + text[start + len(old) :]
+
+
+def _replaced_everywhere(path: str, exact: str, seen: str, args: EditFile) -> str:
+    old, new = _old_and_new(seen, args)
+    if not (count := seen.count(old)):
+        _only_place(path, seen, old, "")  # It says why there is none.
+    if len(seen) + count * (len(new) - len(old)) > MAX_FILE_BYTES:
+        raise InvalidArgument(f"Replacing {count:,} places would make {path} too large, so nothing was written.")
+    return rewrite_each(exact, old, new)
+
+
+def _old_and_new(text: str, args: EditFile) -> tuple[str, str]:
     old, new = (with_lf(string).removeprefix(BOM) for string in (args.old_string, args.new_string))
     if not old and text:
         raise InvalidArgument("old_string is empty. Give the text to replace, or use write_file for the whole file.")
     if old == new:
         raise InvalidArgument("old_string and new_string are the same, so there is nothing to change.")
-    start = _only_place(path, text, old)
-    return text[:start] + new + text[start + len(old) :]
+    return old, new
 
 
-def _only_place(path: str, text: str, old: str) -> int:
+def _only_place(path: str, text: str, old: str, advice: str) -> int:
     first = text.find(old)
     if first < 0:
         raise InvalidArgument(
@@ -220,10 +250,7 @@ def _only_place(path: str, text: str, old: str) -> int:
         )
     if (second := text.find(old, first + 1)) >= 0:
         one, other = (text.count("\n", 0, position) + 1 for position in (first, second))
-        raise InvalidArgument(
-            f"old_string occurs more than once in {path}, first on lines {one} and {other}. "
-            "Add surrounding lines until it is unique."
-        )
+        raise InvalidArgument(f"old_string occurs more than once in {path}, first on lines {one} and {other}. {advice}")
     return first
 
 

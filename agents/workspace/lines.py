@@ -4,6 +4,7 @@ A model sees LF line ends, no byte order mark, and U+FFFD for each byte that is 
 """
 
 import re
+from functools import cache
 from typing import Literal
 
 from agents.core.errors import InvalidArgument
@@ -16,6 +17,8 @@ BOM = "\ufeff"
 _NAMES: dict[str, LineEnds] = {"\n": "LF", "\r\n": "CRLF", "\r": "CR"}
 _LINE_END = re.compile("\r\n|\r|\n")
 _INVALID_BYTE = re.compile("[\udc80-\udcff]")
+# What a file may hold where it is shown with these characters.
+_EXACTLY = {"\n": r"(?:\r\n|\r(?!\n)|\n)", "\ufffd": "[\ufffd\udc80-\udcff]"}
 
 
 def require_text(path: str, content: bytes) -> bytes:
@@ -51,7 +54,7 @@ def line_ends(text: str) -> LineEnds:
     return "mixed" if len(used) > 1 else used[0] if used else ""
 
 
-def rewrite(text: str, wanted: str) -> str:
+def rewrite(text: str, wanted: str, usual_end: str = "") -> str:
     """Changes `text` so that it is shown as `wanted`, which has LF line ends.
 
     What lies before the first difference and after the last is kept exactly. The lines in between keep their line ends
@@ -63,9 +66,19 @@ def rewrite(text: str, wanted: str) -> str:
     end, (first, *lines) = len(seen) - kept, wanted[start : len(wanted) - kept].split("\n")
     ends = _LINE_END.findall(text, _exact_position(text, start), _exact_position(text, end))
     if len(ends) != len(lines) or "\r" in ends:
-        counts = _count_ends(text)
-        ends = [max(counts, key=counts.__getitem__)] * len(lines)
+        ends = [usual_end or _usual_end(text)] * len(lines)
     return splice(text, start, end, first + "".join(ending + line for ending, line in zip(ends, lines, strict=True)))
+
+
+def rewrite_each(text: str, old: str, wanted: str) -> str:
+    """Does that at every place which is shown as `old`. What lies between them is kept exactly."""
+    usual_end, pieces = _usual_end(text), [""]
+    rewritten = cache(lambda place: rewrite(place, wanted, usual_end))
+    for number, piece in enumerate(re.split(f"({''.join(_EXACTLY.get(one) or re.escape(one) for one in old)})", text)):
+        if piece := rewritten(piece) if number % 2 else piece:
+            last = pieces[-1][-1:]
+            pieces.append(_joined(last, piece)[len(last) :])
+    return "".join(pieces)
 
 
 def splice(text: str, start: int, end: int, new: str) -> str:
@@ -82,6 +95,11 @@ def splice(text: str, start: int, end: int, new: str) -> str:
 def _shared_start(one: str, other: str) -> int:
     differences = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differences, min(len(one), len(other)))
+
+
+def _usual_end(text: str) -> str:
+    counts = _count_ends(text)
+    return max(counts, key=counts.__getitem__)
 
 
 def _count_ends(text: str) -> dict[str, int]:

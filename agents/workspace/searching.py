@@ -27,6 +27,7 @@ Readable = Callable[[str], bool]
 TIME_LIMIT = 10.0
 MAX_PATHS = 500
 MAX_MATCHES = 200
+MAX_LINES_WITH_CONTEXT = 300
 MAX_NAMED = 30
 MATCH_CONTEXT = 150
 MAX_REPEATS = 200_000
@@ -36,6 +37,7 @@ FEW_FILES = 500
 READING_SHARE = 0.2
 MAX_THREADS = 8
 
+_GAP = "--"
 _MORE_MATCHES = "[There are more matches. Narrow the pattern or the path to see them.]"
 _UNNAMED_WITHHELD = "\n[Any files that need permission were left out; ask for one by its path.]"
 _WILDCARDS = wildcards.GLOBSTAR | wildcards.BRACE | wildcards.DOTGLOB
@@ -63,24 +65,39 @@ def glob(folder: Folder, args: Glob, readable: Readable) -> str:
 
 def grep(folder: Folder, args: Grep, readable: Readable) -> str:
     deadline = time.monotonic() + TIME_LIMIT
-    pattern, start = _grep_pattern(args.pattern), folder.resolve(args.path)
+    pattern, start = _grep_pattern(args.pattern, args.ignore_case), folder.resolve(args.path)
     if not os.path.lexists(folder.root / start):
         raise NotFound(f"There is no file or folder {start}. Use glob to find the right path.")
     if not (folder.root / start).is_dir():
-        return _search(pattern, [(start, require_text(start, read_bytes(folder.root, start)))], deadline)
+        return _search(pattern, args, [(start, require_text(start, read_bytes(folder.root, start)))], deadline)
     with listings(folder, start) as listed:
         is_wide = sum(map(len, listed)) > FEW_FILES
-        loose = loosen(args.pattern) if is_wide else None
+        loose = loosen("(?i)" * args.ignore_case + args.pattern) if is_wide else None
         picked = [_worth_reading(listing, loose, deadline - TIME_LIMIT * READING_SHARE) for listing in listed]
     paths = sorted({path for one in picked for path in paths_in(folder, one.listing, one.names)})
+    paths = _like(folder, args.glob, start, paths, deadline) if args.glob else paths
     too_large: list[str] = []
     files = _text_files(folder, paths, readable, too_large, deadline)
-    found = _search(pattern, files, deadline, is_cut=any(one.is_cut for one in picked))
+    found = _search(pattern, args, files, deadline, is_cut=any(one.is_cut for one in picked))
     if is_wide:  # To name the withheld files among those that git picked would tell what they hold.
         note = "" if found.endswith(_MORE_MATCHES) else _UNNAMED_WITHHELD
     else:
         note = withheld([path for path in on_disk(folder.root.resolve(), paths) if not readable(path)])
     return found + note + _left_out(too_large, "for size")
+
+
+def _like(folder: Folder, given: str, start: str, paths: list[str], deadline: float) -> list[str]:
+    """A glob with no slash is for names at any depth. Another begins at the working folder, or at `start`."""
+    wanted, is_kept = _relative_pattern(folder, given.removeprefix("!")), not given.startswith("!")
+    pattern = _glob_pattern(wanted if "/" in wanted else f"**/{wanted}")
+
+    def matches(path: str) -> bool:
+        return any(pattern.match(one, timeout=_time_left(deadline)) for one in {path, path.removeprefix(f"{start}/")})
+
+    kept, is_cut = _until_cut(path for path in paths if matches(path) == is_kept)
+    if is_cut:
+        raise InvalidArgument("The glob takes too long to match. Use fewer wildcards.")
+    return kept
 
 
 def withheld(paths: list[str]) -> str:
@@ -143,18 +160,24 @@ def _text_files(
 
 
 def _search(
-    pattern: regex.Pattern[str], files: Iterable[tuple[str, bytes]], deadline: float, *, is_cut: bool = False
+    pattern: regex.Pattern[str],
+    args: Grep,
+    files: Iterable[tuple[str, bytes]],
+    deadline: float,
+    *,
+    is_cut: bool = False,
 ) -> str:
-    matches = (f"{path}:{line}" for path, content in files for line in _matches(pattern, shown(content), deadline))
-    lines, ran_out = _until_cut(islice(matches, MAX_MATCHES + 1))
-    if len(lines) > MAX_MATCHES:
+    matches = (line for path, content in files for line in _lines_of(path, shown(content), pattern, args, deadline))
+    most = MAX_PATHS if args.files_only else MAX_LINES_WITH_CONTEXT if args.context else MAX_MATCHES
+    lines, ran_out = _until_cut(islice(matches, most + 1))
+    if len(lines) > most:
         lines[-1] = _MORE_MATCHES
     elif is_cut or ran_out:
         advice = "Narrow the path, or simplify the pattern: a repeat inside a repeat can take for ever."
         if not lines:
             raise InvalidArgument(f"The search was stopped after {TIME_LIMIT:g} seconds, with no match yet. {advice}")
         lines.append(f"[The search was stopped after {TIME_LIMIT:g} seconds, so there may be more matches. {advice}]")
-    return "\n".join(lines) or "No match. Binary files and what git ignores are skipped."
+    return "\n".join(lines[lines[:1] == [_GAP] :]) or "No match. Binary files and what git ignores are skipped."
 
 
 def _until_cut(results: Iterable[str]) -> tuple[list[str], bool]:
@@ -168,7 +191,24 @@ def _until_cut(results: Iterable[str]) -> tuple[list[str], bool]:
     return found, False
 
 
-def _matches(pattern: regex.Pattern[str], text: str, deadline: float) -> Iterator[str]:
+def _lines_of(path: str, text: str, pattern: regex.Pattern[str], args: Grep, deadline: float) -> Iterator[str]:
+    """What one file adds to the result, in the form that the program grep gives it."""
+    matches = _matches(pattern, text, deadline)
+    if args.files_only:
+        yield from (path for _ in islice(matches, 1))
+    elif not args.context:
+        yield from (f"{path}:{number}:{line}" for number, line in matches)
+    elif found := dict(islice(matches, MAX_LINES_WITH_CONTEXT + 1)):
+        lines, last = text.removesuffix("\n").split("\n"), -1
+        near = {number for match in found for number in range(match - args.context, match + args.context + 1)}
+        for number in sorted(number for number in near if 0 < number <= len(lines)):
+            yield from [_GAP] * (number > last + 1)
+            line, last = lines[number - 1], number
+            beside = line[: 2 * MATCH_CONTEXT] + "…" * (len(line) > 2 * MATCH_CONTEXT)
+            yield f"{path}:{number}:{found[number]}" if number in found else f"{path}-{number}-{beside}"
+
+
+def _matches(pattern: regex.Pattern[str], text: str, deadline: float) -> Iterator[tuple[int, str]]:
     """Each matching line, numbered. One search of the whole text finds the next candidate, which is much faster."""
     position, number = 0, 1
     while position < len(text) and (candidate := pattern.search(text, position, timeout=_time_left(deadline))):
@@ -176,7 +216,7 @@ def _matches(pattern: regex.Pattern[str], text: str, deadline: float) -> Iterato
         end = text.find("\n", start) % (len(text) + 1)
         number += text.count("\n", position, start)
         if start < len(text) and (match := pattern.search(text[start:end], timeout=_time_left(deadline))):
-            yield f"{number}:{_around(match)}"
+            yield number, _around(match)
         position, number = end + 1, number + 1
 
 
@@ -192,12 +232,12 @@ def _time_left(deadline: float) -> float:
     return left
 
 
-def _grep_pattern(pattern: str) -> regex.Pattern[str]:
+def _grep_pattern(pattern: str, ignore_case: bool) -> regex.Pattern[str]:
     # Compiling unrolls counted repeats, and has no time limit.
     if math.prod(int(count) or 1 for count in regex.findall(r"\{([0-9]+)[,}]", pattern)) > MAX_REPEATS:
         raise InvalidArgument("The pattern's repeat counts are too large. Use + or * instead.")
     try:
-        return regex.compile(pattern, regex.MULTILINE)
+        return regex.compile(pattern, regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0))
     except (regex.error, RecursionError, ValueError) as error:
         raise InvalidArgument(f"The pattern is not a regular expression: {error}. Escape ( [ * + with \\.") from None
 

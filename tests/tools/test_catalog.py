@@ -14,7 +14,7 @@ from agents.leases.lease import Lease
 from agents.models import Member, ToolCall
 from agents.permissions.gate import Editing
 from agents.queries.attempts import judged_tool
-from agents.tools import catalog, tool, workspace
+from agents.tools import catalog, shell, tool, workspace
 from agents.tools.tool import Output
 from agents.tools.workspace import WorkspaceTool
 from dashboard.render.marks import tool_icon
@@ -118,7 +118,7 @@ def test_a_definition_that_leaves_anything_out_is_refused(define):
 
 def test_two_tools_cannot_share_a_name():
     with pytest.MonkeyPatch.context() as patch, pytest.raises(TypeError, match="Two tools"):
-        patch.setattr(workspace, "second_bash", replace(workspace.bash), raising=False)
+        patch.setattr(workspace, "second_bash", replace(shell.bash), raising=False)
         catalog.fill()
     catalog.fill()
 

@@ -2,6 +2,7 @@ import json
 import os
 import select
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.utils import timezone
@@ -95,7 +96,7 @@ def test_a_command_with_the_network_is_told_what_it_cannot_reach(swarm, confined
     assert "only commands that set network" in start(swarm, team, "sleep 300", network=True).call.result
 
     where = result(swarm, team, "bash", command="readlink /proc/self/ns/net; false", network=True)
-    assert os.readlink("/proc/self/ns/net") in where and "cannot reach the ports of your processes" in where
+    assert str(Path("/proc/self/ns/net").readlink()) in where and "cannot reach the ports of your processes" in where
 
 
 def test_output_is_new_clean_masked_and_bounded(swarm, anywhere):
@@ -206,7 +207,7 @@ def test_a_change_after_the_check_ends_it_and_is_checked_again(swarm, isolation)
     result(swarm, team, "bash", command="touch README; echo more >> own.txt")
     team.refresh_from_db()
     assert team_outcome(team).name == "verified"
-    assert set(team.file_writes.filter(call__tool="bash").values_list("kind", flat=True)) == {"during_command"}
+    assert set(team.file_writes.filter(call__tool="bash").values_list("kind", flat=True)) == {"during-command"}
 
     (swarm.workspace.parent / f"data/scratch/{team.pk}/{process.member_id}/tmp/go").touch()
     process = ended(process)

@@ -27,6 +27,10 @@ class Glob(Schema):
 class Grep(Schema):
     pattern: str = Field(min_length=1, max_length=1000, description="A regular expression.")
     path: FilePath = "."
+    glob: str = Field("", max_length=1000)
+    ignore_case: bool = False
+    context: int = Field(0, ge=0, le=100)
+    files_only: bool = False
 
 
 class GitDiff(Schema):
@@ -47,8 +51,9 @@ class WriteFile(Schema):
 
 class EditFile(Schema):
     path: FilePath
-    old_string: FileText = Field(description="Text that occurs exactly once in the file.")
+    old_string: FileText
     new_string: FileText
+    replace_all: bool = False
 
 
 class Bash(Schema):
