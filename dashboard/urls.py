@@ -82,6 +82,7 @@ _tabs: list[URLPattern | URLResolver] = [
     path("tasks/<int:number>/edit", tasks.edit, name="task-edit"),
     path("tasks/<int:number>/assign", tasks.assign, name="task-assign"),
     path("tasks/<int:number>/move", tasks.move, name="task-move"),
+    path("processes/<int:number>/stop", members.stop_process, name="process-stop"),
     path("check/run", checks.run, name="check-run"),
     path("check/change", checks.change, name="check-change"),
     path("changes/comment", changes.comment, name="changes-comment"),

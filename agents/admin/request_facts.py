@@ -25,7 +25,7 @@ def effect_of(request: PermissionRequest) -> Iterator[Fact]:
         yield Fact("Runs", "Sandboxed" if request.sandboxed else "Not sandboxed", warns=not request.sandboxed)
         if bash.network or request.sandboxed:
             yield Fact("Network", "Wants the network" if bash.network else "No network", warns=bash.network)
-        yield Fact("Time limit", f"{bash.timeout:g} s")
+        yield Fact("Time limit", "None: it stays running" if bash.run_in_background else f"{bash.timeout:g} s")
 
 
 def card_of(request: PermissionRequest) -> Iterator[Fact]:

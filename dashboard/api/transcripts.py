@@ -36,6 +36,8 @@ class CallOut(Output):
     pictures: list[str] = Field(description="The digests of those in its result, or in its rejection.")
     printed: str = Field(description="What a command had printed when it was cut short.")
     exit_code: int | None
+    pipeline_exit_code: int | None = Field(description="Of a pipeline's first program, if that failed.")
+    in_background: bool = Field(description="It started a background process, which has the exit code.")
     started_at: datetime | None
     finished_at: datetime | None
 

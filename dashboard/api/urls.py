@@ -23,7 +23,7 @@ View = Callable[..., HttpResponse]
 
 SUBJECTS = (
     *("teams", "filing"),
-    *("team_settings", "projects", "reruns", "members", "transcripts", "messages", "tasks", "events"),
+    *("team_settings", "projects", "reruns", "members", "transcripts", "processes", "messages", "tasks", "events"),
     *("inbox", "permissions", "questions", "grants", "rules", "audit"),
     *("chats", "memory", "joins", "playbooks", "changes", "checks", "pull_requests", "receipts", "timeline"),
     *("findings", "server", "spend", "notifications", "people"),

@@ -14,6 +14,7 @@ from agents.core.text import clip
 from agents.models import Checkout, Member, Message, ToolCall, preferences
 from agents.models.step_reads import current_task
 from agents.queries.members import find_member, model_of
+from agents.queries.processes import live_processes
 from agents.queries.standing import member_sentence
 from agents.reports.transcript import (
     Heard,
@@ -70,6 +71,7 @@ def transcript(page: Page) -> Context:
         "at_home": member.team_id == page.team.pk,
         "sentence": member_sentence(member),
         "sets_up": page.at is None and Checkout.objects.filter(preparer=member, setup=Progress.RUNNING).exists(),
+        "processes": live_processes().filter(member=member) if page.at is None else [],
         "task": current_task(member),
         "usage": usage,
         "model": model_of(member, server),

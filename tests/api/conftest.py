@@ -88,7 +88,9 @@ def busy(swarm, api, workspace):
     api.ok("POST", "/teams/shop/context", {"key": "word", "value": 1})
     swarm.run()
     [digest] = keep(team, [fit(plain(), "A picture")])
+    team.processes.create(member=swarm.member("coder"), call=team.calls.first(), number=1, ending="exited", exit_code=0)
     ids = {
+        "processes": 1,
         "memory": api.ok("POST", "/teams/shop/memory", {"text": "A note"})["id"],
         "tasks": 1,
         "projects": team.project_id,

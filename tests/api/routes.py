@@ -35,7 +35,7 @@ _TEAM_READS = """
     /members /members/{name} /members/{name}/transcript /messages /tasks /tasks/{id} /events /replay?at=1 /export.jsonl
     /report.md /settings /sub-teams /chats /context /memory /checkpoints /joins /joins/{id} /playbooks /playbook-runs
     /changes /changes.patch /merge /update-branch /cost /briefing /access /checks /receipt
-    /revert?to=swarm/shop /timeline
+    /revert?to=swarm/shop /timeline /processes /processes/{id}
 """
 
 ROUTES = [
@@ -74,7 +74,7 @@ ROUTES = [
             "/checkpoints": None,
             "/chats": {"topic": "Prices", "max_turns": 2, "termination_message": "END"},
             "/chats/turns": {"speaker": "coder", "turns": 1},
-            **dict.fromkeys(["/chats/stop", "/joins/{id}/stop"]),
+            **dict.fromkeys(["/chats/stop", "/joins/{id}/stop", "/processes/{id}/stop"]),
             "/grants": {"rules": ["Bash(ls)"], "scope": "member", "member": "coder", "minutes": 5},
             "/away": {"rules": ["Bash(ls)"], "spend_usd": 1},
             "/members/{name}/shutdown": {"reason": "Done"},

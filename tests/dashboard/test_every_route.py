@@ -44,6 +44,7 @@ PAGES = {
         *under("inbox/", "questions/<question_id>/answer calls/<call_id>/checked grants/<grant_id>/revoke"),
         *under("inbox/", "away away/reach away/<grant_id>/end"),
         *under(MEMBER, "message interrupt shut-down stop retry"),
+        f"{TEAM}processes/<number>/stop",
         *under(TEAM, "title dismiss pause resume retry say check/run changes/comment runs/<join_id>/stop"),
         *under(f"{TEAM}tasks/", "new <number>/edit <number>/assign <number>/move"),
         *under(f"{TEAM}memory/", "variables memories checkpoints chat/start chat/turn chat/end"),

@@ -10,8 +10,9 @@ from agents.core.states import CallStatus, RequestStatus
 from agents.core.text import as_json, clip, counted, headline, storable
 from agents.core.tools.registry import tool_names
 from agents.core.tools.reported import command_in
-from agents.models import PermissionRequest, ToolCall
+from agents.models import BackgroundProcess, PermissionRequest, ToolCall
 from agents.queries.fates import FateKind, fate_of
+from agents.workspace.shell import pipelines
 from dashboard.render.arguments import pretty_json
 from dashboard.render.diff import DiffLine, diff_lines, lines_html
 
@@ -46,6 +47,15 @@ _LOOKS = {
     FateKind.NOT_RUN: ("bad", "close"),
     FateKind.UNKNOWN: ("bad", "error"),
 }
+
+
+def _process_mark(process: BackgroundProcess) -> StatusMark:
+    if process.is_alive:
+        return StatusMark("ok", "active", "Running")
+    if process.exit_code is None:
+        return StatusMark("muted", "stopped", "Ended")
+    has_failed = process.exit_code or process.pipeline_exit_code
+    return StatusMark(*(("bad", "close") if has_failed else ("ok", "check")), f"Exit {process.exit_code}")
 
 
 @dataclass
@@ -84,6 +94,12 @@ class ShownCall:
         return getattr(self.call, "request", None)
 
     @property
+    def process(self) -> BackgroundProcess | None:
+        """The one that it started."""
+        has_one = self.call.in_background and self.call.status == CallStatus.DONE
+        return getattr(self.call, "process", None) if has_one else None
+
+    @property
     def outcome(self) -> StatusMark:
         call, fate = self.call, fate_of(self.call)
         if call.status == CallStatus.OPEN:
@@ -93,6 +109,10 @@ class ShownCall:
         is_mistake = fate.kind == FateKind.NOT_RUN and fate.failed and not self.request
         if not fate.has_run and not is_mistake:
             return StatusMark(*_LOOKS[fate.kind], fate.label)
+        if self.process:
+            return _process_mark(self.process)
+        if call.exit_code == 0 and call.pipeline_exit_code:
+            return StatusMark("bad", "close", "Pipeline failed")
         if call.exit_code is not None:
             return StatusMark(*(("bad", "close") if fate.failed else ("ok", "check")), f"Exit {call.exit_code}")
         if fate.failed:
@@ -143,13 +163,18 @@ class ShownCall:
 
     @property
     def output(self) -> str:
+        if process := self.process:
+            return "…" * (process.output_length > SHOWN_CHARACTERS) + process.output[-SHOWN_CHARACTERS:].rstrip()
         if self.call.status != CallStatus.DONE or self.call.preview:
             return clip(self.call.printed, SHOWN_CHARACTERS)
         return clip(self.call.result.removesuffix(f"\n[Exit code {self.call.exit_code}.]"), SHOWN_CHARACTERS)
 
     @property
-    def refusal(self) -> str:
-        """What holds the call up, or what the member was told, unless a person's decision already says it."""
+    def footnote(self) -> str:
+        """What holds the call up, what became of its process, or a refusal that no person's decision explains."""
+        if process := self.process:
+            state = "runs in the background." if process.is_alive else process.how_it_ended
+            return f"{process} {state}{pipelines.in_words(process.pipeline_exit_code)}"
         if (fate := fate_of(self.call)).kind == FateKind.QUEUED:
             return fate.why
         if not self.call.finished or self.call.status == CallStatus.DONE:

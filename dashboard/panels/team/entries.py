@@ -44,6 +44,7 @@ _MARKERS: dict[str, tuple[str, str]] = {
     EventType.RESPAWNED: ("retry", ""),
     EventType.IDLE: ("idle", ""),
     EventType.INTERRUPTED: ("pause", ""),
+    EventType.PROCESS_ENDED: ("terminal", ""),
     EventType.TASK_CREATED: ("task", ""),
     EventType.TASK_UPDATED: ("in-progress", ""),
     EventType.TASK_COMPLETED: ("completed", "good strong"),
@@ -189,6 +190,8 @@ class Drawing:
         if not (fate := self._final_fate(call)) or (fate.has_run and not fate.failed):
             return
         entry.note = "Failed" if fate.has_run else fate.label
+        if fate.call.exit_code == 0 and fate.call.pipeline_exit_code:
+            entry.note = "Pipeline failed"
         if fate.kind == FateKind.RAN_IN_PART:
             entry.text, entry.tone, entry.icon, entry.note = f"{fate.label}: {entry.text}", "in-part", "pause", ""
         elif fate.failed or fate.kind == FateKind.UNKNOWN:

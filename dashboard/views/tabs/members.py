@@ -8,13 +8,14 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
-from agents.actions import lifecycle, members, messages
+from agents.actions import lifecycle, members, messages, processes
 from agents.core.errors import NotFound
 from agents.drivers.process import tokens
 from agents.models import Member
+from agents.queries.processes import find_process
 from agents.queries.reach import not_reached, reach_in_words
 from agents.reports.transcript import transcript_of
-from dashboard.access import get_member, person_of
+from dashboard.access import get_member, get_team, person_of
 from dashboard.render.text import spelled_out
 from dashboard.views.pictures import attached_to
 from dashboard.views.responses import action, done, refusable
@@ -58,6 +59,13 @@ def retry(request: HttpRequest, team: str, name: str) -> HttpResponse:
     person = person_of(request)
     member = lifecycle.retry(person, get_member(person, team, name))
     return done(request, f"{member.name} is back.")
+
+
+@action
+def stop_process(request: HttpRequest, team: str, number: int) -> HttpResponse:
+    person = person_of(request)
+    process = processes.stop(person, find_process(get_team(person, team), number))
+    return done(request, f"Stopping process {number}." if process.is_alive else f"{process} had already ended.")
 
 
 @action
