@@ -31,7 +31,7 @@ def test_the_narrowest_rule_is_proposed_with_a_preview_that_grants_nothing(swarm
     desk.do(f"/inbox/requests/{rejected.pk}/reject")
 
     form = desk.words(f"/inbox/requests/{asked.pk}/allow")
-    assert "Bash(pytest *)" in form and "Approves 1 waiting request now pytest -q Would" in form
+    assert "Bash(pytest *)" in form and "Approves 2 waiting requests now pytest -q pytest a Would" in form
     assert "Would have allowed 2 past requests pytest -xRejected pytest --lf" in form
 
     def preview(rules):
