@@ -35,7 +35,7 @@ def spawn_parallel(actor: Actor, team: Team, spec: SpawnParallel, call: ToolCall
         require_lead(actor, team)
         children: list[MemberSpec] = []
         for task in spec.tasks:
-            name = free_name(team, find_role(task.mode).name.lower(), [child.name for child in children])
+            name = free_name(team, find_role(task.mode, team).name.lower(), [child.name for child in children])
             children.append(MemberSpec(name=name, role=task.mode, message=task.message, worktree=task.worktree))
         options = {"concurrent": spec.concurrent, "abort_on_failure": spec.abort_on_child_failure}
         return open_join(actor, team, children, call, **options)

@@ -1,6 +1,7 @@
 """Brings members into a team, and changes their settings."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from agents.actions import mail
 from agents.actions.authority import require_alive, require_manager, require_spawner
@@ -15,7 +16,7 @@ from agents.models import Member, Team
 from agents.outbox import locked, publish
 from agents.queries.external import chosen_backend
 from agents.queries.folders import team_checkout
-from agents.queries.members import find_role
+from agents.queries.members import find_role, limits_of
 from agents.queries.model_names import model_named, require_choosable
 from agents.queries.people import Actor, Person
 
@@ -47,10 +48,12 @@ def set_model(person: Person, member: Member, model: str) -> Member:
 def require_spawnable(actor: Actor, team: Team, specs: Sequence[MemberSpec]) -> None:
     require_alive(team)
     for spec in specs:
-        require_spawner(actor, team, find_role(spec.role))
+        require_spawner(actor, team, find_role(spec.role, team))
         _require_repository(team, spec)
         if spec.model and isinstance(actor, Member):
             require_choosable(team, spec.model)
+        if spec.backend and isinstance(actor, Member) and limits_of(actor):
+            raise Forbidden(f"as {actor.role} you have limits, which another program would not keep.", field="backend")
         if spec.external and not spec.backend and isinstance(actor, Member):
             raise Forbidden(
                 "only a person can add such a member and start its process. Name a backend.", field="external"
@@ -71,7 +74,7 @@ def room_left(team: Team) -> int:
 
 def add_member(team: Team, spec: MemberSpec, parent: Member | None, color: str = "") -> Member:
     """The first member is the lead. Refuses before it writes."""
-    role = find_role(spec.role)
+    role = find_role(spec.role, team)
     names = [name.lower() for name in team.members.values_list("name", flat=True)]
     position, is_taken = len(names), spec.name.lower() in names
     backend = chosen_backend(spec.backend) if spec.backend else None
@@ -89,6 +92,7 @@ def add_member(team: Team, spec: MemberSpec, parent: Member | None, color: str =
         team=team,
         name=spec.name,
         role=role.name,
+        own_role=asdict(role) if role.source else None,
         icon=role.icon,
         color=color or COLORS[position % len(COLORS)],
         is_lead=position == 0,

@@ -49,7 +49,7 @@ def run_playbook(person: Person, team: Team, slug: str, task: str) -> PlaybookRu
         require_right(person, team, Right.OWNER)
         require_alive(team)
         require_workspace(team)
-        playbook = find_playbook(team.workspace, slug)
+        playbook = find_playbook(team.workspace, slug, team)
         RunStage.parse({"team_slug": slug, "phase_name": playbook.stages[0].name, "task": task})
         if team.playbook_runs.filter(status=Progress.RUNNING).exists():
             raise Conflict("A playbook is already running in this team.")
@@ -64,7 +64,7 @@ def run_stage(actor: Actor, team: Team, spec: RunStage, call: ToolCall | None = 
         require_lead(actor, team)
         require_alive(team)
         require_workspace(team)
-        playbook = find_playbook(team.workspace, spec.team_slug)
+        playbook = find_playbook(team.workspace, spec.team_slug, team)
         stages = {stage.name: stage for stage in playbook.stages}
         if spec.phase_name not in stages:
             raise NotFound(f"{playbook.slug} has no stage {spec.phase_name!r}. Its stages are: {', '.join(stages)}.")

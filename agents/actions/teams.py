@@ -8,7 +8,7 @@ from pathlib import Path
 from django.db import IntegrityError
 from django.utils.text import slugify
 
-from agents.actions import checks, mail, processes, scratch
+from agents.actions import checks, mail, processes, repository_files, scratch
 from agents.actions.authority import require_alive, require_lead, require_manager, require_right
 from agents.actions.controls import shut_down, terminate
 from agents.actions.members import add_founders, require_spawnable, send_first_mail
@@ -31,14 +31,15 @@ from agents.core.teams import MAX_NESTING, MemberSpec, TeamSpec
 from agents.core.text import storable
 from agents.core.tools.team import TeamCreate
 from agents.forges.addresses import issue_in
+from agents.formats.repository.found import RepositoryFiles
 from agents.models import Member, Team, preferences
 from agents.outbox import after_commit, broadcast, founding, locked, publish, warn
 from agents.queries.folders import data_dir, git_lock_path, worktree_in, worktrees_dir
 from agents.queries.issues import issue_for_agents, issue_named_by
-from agents.queries.members import find_role
 from agents.queries.people import Actor, Person
 from agents.queries.playbooks import find_playbook
 from agents.queries.projects import find_project
+from agents.queries.repository_files import present_files
 from agents.queries.secrets import secrets_of_new_team
 from agents.workspace.checks import snapshots
 from agents.workspace.git import deliveries, worktrees
@@ -85,9 +86,10 @@ def create_team(person: Person, spec: TeamSpec, *, demo: bool = False, precedent
         new = _unsaved(person, spec, workspace, worktree, issue)
         new.demo, new.inherited_variables = demo, precedent.inherited_variables if precedent else inherited
         new.rerun_of = precedent.first_id if precedent else None
+        files = present_files(new)
         with founding(new) as team:
             team.change(goal_pictures=keep(team, pictures))
-            _begin(person, team, spec, founders, worktree, start, issue)
+            _begin(person, team, spec, founders, worktree, start, issue, files)
             if precedent and precedent.warning:
                 warn(team, precedent.warning)
             return team
@@ -164,7 +166,7 @@ def _founders(spec: TeamSpec, workspace: Path) -> list[MemberSpec]:
 def _with_lead(members: list[MemberSpec], role: str) -> list[MemberSpec]:
     lead = members[0] if members else MemberSpec(name="lead")
     if "role" not in lead.model_fields_set:
-        lead = lead.model_copy(update={"role": find_role(role).name})
+        lead = lead.model_copy(update={"role": role})
     return [lead, *members[1:]]
 
 
@@ -239,6 +241,7 @@ def _begin(
     worktree: Worktree | None,
     start: tuple[str, str] | None,
     issue: GivenIssue | None,
+    files: RepositoryFiles,
 ) -> None:
     """Gives a team that has just been saved its owner, its members and its goal."""
     team.accesses.create(user=person.user, right=Right.OWNER)
@@ -246,6 +249,7 @@ def _begin(
     if worktree:
         team.checkouts.create(wanted_branch=worktree.branch, worktree=worktree, ready=True)
     publish(team, EventType.CREATED, f"Created by {person.name}", by=person.name)
+    repository_files.follow(team, files)
     members = add_founders(team, founders)
     if start:
         checks.begin(team, start[0])

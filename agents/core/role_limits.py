@@ -76,7 +76,9 @@ class Limits:
     def guards_files(self) -> bool:
         """Whether there is a file that it may not edit or read. A command could reach that file."""
         denies_paths = any(tool_of(rule) in (*READING, *EDITING) for rule in self.denied)
-        return bool(self.files or self.rules_for(*EDITING) or denies_paths or not self.may_edit)
+        return bool(
+            self.files or self.rules_for(*EDITING) or denies_paths or not (self.may_edit and self.may_use("Read"))
+        )
 
     def contain(self, other: "Limits") -> bool:
         """Whether a role with the other limits can do nothing that a role with these cannot."""

@@ -1,4 +1,4 @@
-"""Applies the server's, the team's and people's rules to a member's call."""
+"""Applies the server's, the team's, the repository's and people's rules to a member's call."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,19 +6,26 @@ from dataclasses import replace
 from django.db.models import Q
 
 from agents.core.errors import Forbidden
+from agents.core.role_limits import Limits
+from agents.core.teams import Rules
 from agents.models import Grant, Member, PermissionRequest, Team, preferences
 from agents.permissions.gate import Fetching, Part, Policy, Reading, Verdict, decide
+from agents.permissions.limited_roles import decide_within
 from agents.queries.attempts import Attempt
 from agents.queries.folders import sandboxed
+from agents.queries.members import limits_of
 from agents.workspace.folder import Folder
+
+_NO_RULES = Rules()
 
 
 def policy_of(team: Team, granted: Sequence[str] = ()) -> Policy:
     server, own, settings = preferences().permissions, team.root.permissions, team.root.settings
+    repository = team.root.repository_rules or _NO_RULES
     return Policy(
         allow=(*server.allow, *own.allow, *granted),
-        ask=(*server.ask, *own.ask),
-        deny=(*server.deny, *own.deny),
+        ask=(*server.ask, *own.ask, *repository.ask),
+        deny=(*server.deny, *own.deny, *repository.deny),
         mode=settings.mode,
         sandboxed=sandboxed(),
         allow_network=settings.allow_network,
@@ -38,21 +45,25 @@ def grants_in(team: Team) -> list[Grant]:
     return [grant for grant in Grant.objects.filter(covering, ended_at=None) if grant.in_force]
 
 
-def judge(member: Member, attempt: Attempt, *, proposed: Sequence[str] = ()) -> Verdict:
-    """`proposed` rules are tried as if they had been granted."""
-    verdict = judge_by_rules(member.team, attempt)
+def judge(member: Member, attempt: Attempt, *, proposed: Sequence[str] = (), by_role: bool = True) -> Verdict:
+    """`proposed` rules are tried as if they had been granted. The team's check is not judged `by_role`."""
+    limits = limits_of(member) if by_role else None
+    verdict = judge_by_rules(member.team, attempt, limits=limits)
     lacks_a_rule = isinstance(attempt.operation, Fetching) and not verdict.rule  # A grant can name a private address.
     if not (verdict.outcome == "ask" or lacks_a_rule) or earlier_refusal(member.team, attempt):
         return verdict
     granted = [*_granted(member), *proposed]
-    return judge_by_rules(member.team, attempt, granted) if granted else verdict
+    return judge_by_rules(member.team, attempt, granted, limits) if granted else verdict
 
 
-def judge_by_rules(team: Team, attempt: Attempt, granted: Sequence[str] = ()) -> Verdict:
+def judge_by_rules(team: Team, attempt: Attempt, granted: Sequence[str] = (), limits: Limits | None = None) -> Verdict:
     policy = policy_of(team, granted)
     if not attempt.is_confined:
         policy = replace(policy, sandboxed=False, mode="ask" if policy.mode == "sandboxed" else policy.mode)
-    verdict = decide(policy, attempt.operation, attempt.resolve)
+    if limits:
+        verdict = decide_within(limits, policy, attempt.operation, attempt.resolve)
+    else:
+        verdict = decide(policy, attempt.operation, attempt.resolve)
     return _for_a_person(verdict, attempt.safeguard) if attempt.safeguard and verdict.outcome != "deny" else verdict
 
 
@@ -63,6 +74,11 @@ def _for_a_person(verdict: Verdict, safeguard: str) -> Verdict:
         return verdict.model_copy(update={"reason": f"{verdict.reason} {reason}", "needs": []})
     parts = [Part(text=part.text, outcome="ask") if part.rule else part for part in verdict.parts]
     return Verdict(outcome="ask", reason=reason, parts=parts)
+
+
+def require_tool(member: Member, name: str) -> None:
+    if (limits := limits_of(member)) and not limits.may_use(name):
+        raise Forbidden(f"As {member.role} you cannot use {name}. {limits.in_words()} Ask a teammate whose role can.")
 
 
 def require_editor(member: Member) -> None:
@@ -80,8 +96,9 @@ def denial(verdict: Verdict) -> Forbidden:
 
 
 def policy_for(member: Member) -> Policy:
-    """The team's rules, with those that people have granted to the member."""
-    return policy_of(member.team, _granted(member))
+    """The team's rules, with those that people have granted to the member, and those of its role."""
+    policy, limits = policy_of(member.team, _granted(member)), limits_of(member)
+    return replace(policy, deny=(*policy.deny, *limits.denied)) if limits else policy
 
 
 def readable_by(member: Member, folder: Folder) -> Callable[[str], bool]:

@@ -3,10 +3,11 @@
 from django.db.models import Q, QuerySet
 
 from agents.core.errors import InvalidArgument, NotFound
+from agents.core.role_limits import EDITING, EVERY_TOOL, Limits
 from agents.core.roles import MODES, ROLES, Role
 from agents.core.states import IN_TURN, LIVE, UNFINISHED, DeliveryStatus, MessageType, TeamStatus
 from agents.core.text import headline, storable
-from agents.models import CustomRole, Delivery, Member, Team, preferences
+from agents.models import CustomRole, Delivery, Member, RepositoryReading, Team, preferences
 from agents.models.base import row_by_id
 from agents.models.server import Preferences
 
@@ -50,29 +51,43 @@ def _parent_name(member: Member, team: Team) -> str | None:
     return member.parent.name_in(team.pk) if member.parent else None
 
 
-def all_roles() -> dict[str, Role]:
-    return {custom.name: custom.as_role() for custom in CustomRole.objects.all()} | ROLES
+def all_roles(team: Team | None = None) -> dict[str, Role]:
+    """With a team, also those that it has read in its repository. None of them replaces one of the server's."""
+    roles = {custom.name: custom.as_role() for custom in CustomRole.objects.all()} | ROLES
+    reading = team and RepositoryReading.objects.filter(team=team.root_team_id).first()
+    return roles | {role.name: role for role in (reading.files.roles if reading else ()) if role.name not in roles}
 
 
-def role_names_and_modes() -> list[str]:
-    return [*all_roles(), *MODES]
+def role_names_and_modes(team: Team | None = None) -> list[str]:
+    return [*all_roles(team), *MODES]
 
 
-def find_role(name: str) -> Role:
-    roles = all_roles()
+def find_role(name: str, team: Team | None = None) -> Role:
+    roles = ROLES if name in ROLES else all_roles(team)
     if role := roles.get(name) or roles.get(MODES.get(name, "")):
         return role
     raise InvalidArgument(f"there is no role named {name!r}. The roles are: {', '.join(roles)}.", field="role")
 
 
 def spawnable_roles(member: Member) -> list[Role]:
-    """Nobody gains by delegating: not through a sub-team's lead, and not before their own plan is approved."""
-    roles = all_roles()
+    """Nobody gains by spawning: not through a sub-team's lead, past their limits, or before their plan is approved."""
+    roles = all_roles(member.team if member.is_lead else None)
     names = list(member.definition.may_spawn)
     if member.is_lead:
         names = [*(role.name for role in spawnable_roles(member.parent)), *names] if member.parent else list(roles)
     allowed = [roles[name] for name in dict.fromkeys(names) if name in roles]
+    if limits := limits_of(member):
+        allowed = [role for role in allowed if not role.may_spawn and limits.contain(role.limits or _tools_of(role))]
     return [role for role in allowed if not (member.plan_required and (role.edits or role.may_spawn))]
+
+
+def _tools_of(role: Role) -> Limits:
+    return Limits(tuple(tool for tool in EVERY_TOOL if role.edits or tool not in (*EDITING, "Bash")))
+
+
+def limits_of(member: Member) -> Limits | None:
+    """Only a role that is stored with its member can have any, so this makes no query."""
+    return member.definition.limits if member.own_role else None
 
 
 def model_of(member: Member, preferences: Preferences) -> str:

@@ -23,7 +23,7 @@ def try_call(rules: Rules, tool: str, subject: str, team: Team | None = None) ->
         attempt = reported_attempt(tool, {"command": subject, "file_path": subject, "url": subject}, place)
         return judge_by_rules(Team(permissions=rules, settings=team.settings), attempt)
     if team:
-        stand_in = Team(permissions=rules, settings=team.root.settings)
+        stand_in = Team(permissions=rules, settings=team.root.settings, repository_rules=team.root.repository_rules)
         policy, folder = policy_of(stand_in), folder_in(team, team_checkout(team))
     else:
         stand_in = Team(settings=preferences().team_defaults)

@@ -181,7 +181,8 @@ class _Copy:
 
     def _judged(self, command: str, *, network: bool = False) -> Ruled:
         resolve = folder_in(self._root, team_checkout(self._root)).resolve
-        return gate.judge(self._root.lead, Attempt(Command(command, network), resolve, f"check {self._run.pk}"))
+        attempt = Attempt(Command(command, network), resolve, f"check {self._run.pk}")
+        return gate.judge(self._root.lead, attempt, by_role=False)
 
     def _is_allowed(self, command: str, *, network: bool = False) -> bool:
         return self._answer() == APPROVE or self._judged(command, network=network).outcome == "allow"

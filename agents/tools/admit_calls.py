@@ -59,6 +59,7 @@ def screen(member: Member, blocks: list[Json]) -> list[Screened]:
 
 def _judge(member: Member, tool: GatedTool[Any], item: Screened, earlier: list[Any], *, is_first: bool) -> None:
     name, arguments, seen_of = item.block["name"], item.block["input"], partial(seen_by, member)
+    gate.require_tool(member, name)
     tool.require_usable(member, name)
     tool.parse(arguments)  # Bad arguments are refused before any worktree is checked out.
     folder, is_ready = checked_out_folder(member) if tool.uses_folder else (folder_of(member), True)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from agents.core.errors import NotFound
+from agents.core.role_limits import Limits
 from agents.core.text import digest
 from agents.core.tools.registry import REGISTRY, facts_of
 from agents.llm.messages import Json
@@ -65,7 +66,7 @@ def tools_for(member: Member) -> Offer:
         "people": root.settings.human_input_mode != "NEVER",
     }
     lacks = frozenset(requirement for requirement, is_met in has.items() if not is_met)
-    return _offer(role.edits, member.is_lead, toolbox_of(member.team), lacks)
+    return _offer(role.edits, member.is_lead, toolbox_of(member.team), lacks, role.limits)
 
 
 def offered(*, edits: bool, is_lead: bool) -> list[str]:
@@ -74,10 +75,13 @@ def offered(*, edits: bool, is_lead: bool) -> list[str]:
 
 
 @lru_cache(maxsize=256)
-def _offer(edits: bool, is_lead: bool, toolbox: Toolbox, lacks: frozenset[Requirement]) -> Offer:
+def _offer(
+    edits: bool, is_lead: bool, toolbox: Toolbox, lacks: frozenset[Requirement], limits: Limits | None = None
+) -> Offer:
     """The digest leaves `lacks` out, so that a change of a team's settings costs no member its conversation."""
     tools = [tool for tool in REGISTRY.values() if isinstance(tool, Tool)]
     every = [one for tool in tools for one in tool.definitions(edits=edits, is_lead=is_lead, toolbox=toolbox)]
+    every = [one for one in every if not limits or limits.may_use(one["name"])]
     useless = {tool.name for tool in tools if isinstance(tool, TeamTool) and tool.requires in lacks}
     definitions = [one for one in every if one["name"] not in useless]
     return Offer(definitions, digest(every), json.dumps(definitions, separators=(",", ":")))

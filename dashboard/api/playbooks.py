@@ -73,7 +73,7 @@ def remove_playbook(request: Request, slug: str) -> None:
 def list_team_playbooks(request: Request, team: str, paging: Query[Paging]) -> State:
     """List the playbooks that a team can run, and the files that have faults."""
     found = access.get_team(request.auth, team)
-    return paging.of(playbooks_for(found.workspace) if found.kind.runs_here else [])
+    return paging.of(playbooks_for(found.workspace, found) if found.kind.runs_here else [])
 
 
 @router.post("/teams/{team}/playbook-runs", response={201: PlaybookRunOut})

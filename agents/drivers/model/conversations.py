@@ -3,23 +3,24 @@
 import json
 from dataclasses import dataclass, field
 
-from agents.actions import mail
+from agents.actions import mail, repository_files
 from agents.actions.checkpoints import lost_its_conversation
 from agents.core.events import EventType
 from agents.core.purposes import Makeup
 from agents.core.states import CallStatus
 from agents.core.text import digest
-from agents.drivers.model import pictures, prompting
+from agents.drivers.model import guidance, pictures, prompting
 from agents.formats.playbooks import Found
+from agents.formats.repository.found import RepositoryFiles
 from agents.leases.lease import Lease
 from agents.llm.messages import Json, encode
 from agents.models import Conversation, Entry, Member, Message, ToolCall
 from agents.models.step_reads import entries_after, unreported_calls
 from agents.outbox import record
+from agents.queries.repository_files import present_files
 from agents.queries.stale import stale_files
 from agents.repository.readying import ready_folder
 from agents.tools.catalog import tools_for
-from agents.workspace import reading
 
 LISTED_STALE_FILES = 30
 
@@ -46,14 +47,13 @@ class History:
 class Opening:
     """The files that a new conversation's prompt quotes."""
 
-    instructions: dict[str, str]
+    files: RepositoryFiles
     playbooks: list[Found]
 
 
 def read_opening(lease: Lease) -> Opening:
-    folder = ready_folder(lease)
-    instructions = folder.secrets().hidden_throughout(reading.instructions(folder))
-    return Opening(instructions, prompting.playbook_list(lease.member))
+    ready_folder(lease)
+    return Opening(present_files(lease.member.team), prompting.playbook_list(lease.member))
 
 
 def start(member: Member, opening: Opening) -> None:
@@ -61,13 +61,15 @@ def start(member: Member, opening: Opening) -> None:
     lost, earlier = lost_its_conversation(member), member.conversations.last()
     if earlier:
         earlier.change(closed=True)  # one with no entries is still open
-    system, tools = prompting.system_prompt(member, opening.instructions, opening.playbooks), tools_for(member)
+    files = repository_files.follow(member.team.root, opening.files)
+    system, tools = prompting.system_prompt(member, files, opening.playbooks), tools_for(member)
     size = len(system.encode()) + len(tools.as_json)
     conversation = Conversation.objects.create(
         member=member,
         system=system,
         tools=tools.as_json,
         tools_digest=tools.digest,
+        waiting_scopes=guidance.waiting_scopes(files),
         last_write=member.team.root.last_write,
         uncounted_bytes=size,
         parts=list(Makeup().plus(prompts=size)),
@@ -118,7 +120,7 @@ def catch_up(member: Member, conversation: Conversation) -> None:
         news = [*_roster_news(member, conversation), *letters]
     elif not blocks and _ends_with_final_reply(conversation):
         news = [prompting.note("carry_on")]
-    if blocks := [*blocks, *_file_news(member, conversation), *news]:
+    if blocks := [*blocks, *_instructions_due(member, conversation, calls), *_file_news(member, conversation), *news]:
         append(conversation, "user", blocks, letters)
 
 
@@ -128,6 +130,11 @@ def append_results(member: Member, conversation: Conversation) -> None:
 
 def _letter(message: Message, reader: Member) -> list[Json]:
     return [prompting.letter(message, reader), *pictures.attached(message.pictures)]
+
+
+def _instructions_due(member: Member, conversation: Conversation, calls: list[ToolCall]) -> list[Json]:
+    due = guidance.take_due(member, conversation, calls)
+    return [prompting.note("repository_instruction", instruction=one) for one in due]
 
 
 def _file_news(member: Member, conversation: Conversation) -> list[Json]:

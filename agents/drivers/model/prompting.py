@@ -8,14 +8,18 @@ from django.template import Context, Engine
 from agents.core.states import OPEN_TASK, DeliveryStatus, MessageType
 from agents.core.text import as_json, clip, storable
 from agents.formats.playbooks import Found
+from agents.formats.repository.found import RepositoryFiles
+from agents.formats.repository.skills import MAX_DESCRIPTION
 from agents.llm.messages import Json
 from agents.models import Backend, Member, Message, ToolCall
 from agents.queries.members import live_roster, spawnable_roles
 from agents.queries.model_names import tier_models
 from agents.queries.playbooks import playbooks_for
+from agents.queries.repository_files import showable
 
 PROMPTS = Path(__file__).parent / "prompts"
 RECAP_CHARACTERS = 24_000
+SKILL_CHARACTERS = 16_000  # shared among the descriptions
 
 _engine = Engine(dirs=[str(PROMPTS)], autoescape=False)
 _OUR_TAGS = re.compile(r"<(?=\s*/?\s*(mail|swarmweb)\b)", re.IGNORECASE)
@@ -26,19 +30,24 @@ def _render(template: str, **values: object) -> str:
 
 
 def playbook_list(member: Member) -> list[Found]:
-    return playbooks_for(member.team.workspace) if member.is_lead else []
+    return playbooks_for(member.team.workspace, member.team) if member.is_lead else []
 
 
-def system_prompt(member: Member, instructions: dict[str, str], playbooks: list[Found]) -> str:
-    return _render(
+def system_prompt(member: Member, files: RepositoryFiles, playbooks: list[Found]) -> str:
+    instructions = showable(member.team, (one for one in files.instructions if not one.scope))
+    prompt = _render(
         "system",
         **_identity(member),
         spawnable=spawnable_roles(member),
         tiers=list(tier_models(member.team).items()),
         backends=Backend.objects.values("name", "purpose"),  # read only for a member that may spawn
-        instructions=list(instructions.items()),
+        instructions=[(one.path, one.text) for one in instructions],
         playbooks=playbooks,
     )
+    if not (files.skills and member.definition.may_use("read_file")):
+        return prompt
+    room = min(MAX_DESCRIPTION, SKILL_CHARACTERS // len(files.skills))
+    return f"{prompt}\n\n{_render('repository_skills', skills=files.skills, room=room)}"
 
 
 def external_instructions(member: Member) -> str:
@@ -47,12 +56,13 @@ def external_instructions(member: Member) -> str:
 
 def _identity(member: Member) -> dict[str, object]:
     role = member.definition
+    limits = f"\n\nYour role has limits, apart from the team tools. {role.limits.in_words()}" if role.limits else ""
     return {
         "member": member,
         "team": member.team,
         "goal": clip(member.team.goal, 4_000),
         "role": role,
-        "role_prompt": role.prompt or _render(f"roles/{role.name}"),
+        "role_prompt": (role.prompt or _render(f"roles/{role.name}")) + limits,
         "parent": member.parent and member.parent.name_in(member.team_id),
     }
 

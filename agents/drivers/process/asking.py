@@ -74,6 +74,7 @@ def _admit(member: Member, spec: TeamCall) -> ToolCall | None:
 def _require_authority(member: Member, proposal: Proposal, cwd: str) -> None:
     if member.interrupted:
         raise Unavailable(INTERRUPTED)
+    gate.require_tool(member, proposal.tool)
     operation = operation_of(proposal.tool, proposal.input, place_of(member, cwd))
     if not isinstance(operation, Reading):
         require_alive(member.team)

@@ -51,7 +51,7 @@ def dialogs(page: Page) -> Context:
     if not page.is_owner or not team.kind.runs_here:
         return context
     return context | {
-        "roles": all_roles().values(),
+        "roles": all_roles(page.team).values(),
         "default_role": DEFAULT_ROLE,
         "models": sorted({*preferences().tier_models.values(), *team.root.settings.models.values()}),
         "priced_models": sorted(preferences().price_table),

@@ -34,10 +34,12 @@ def form(request: HttpRequest, team: str, kind: str) -> HttpResponse:
     require_right(person, found, Right.OWNER)
     require_run_here(found)
     if kind == "playbook":
-        return render(request, "tabs/runs/playbook.html", {"team": found, "playbooks": playbooks_for(found.workspace)})
+        return render(
+            request, "tabs/runs/playbook.html", {"team": found, "playbooks": playbooks_for(found.workspace, found)}
+        )
     if kind not in ("parallel", "swarm"):
         raise NotFound(f"There is no kind of run named {headline(kind)!r}.")
-    context = {"team": found, "roles": sorted(all_roles()), "default_role": DEFAULT_ROLE}
+    context = {"team": found, "roles": sorted(all_roles(found)), "default_role": DEFAULT_ROLE}
     return render(request, f"tabs/runs/{kind}.html", context)
 
 
