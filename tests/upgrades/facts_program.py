@@ -89,7 +89,7 @@ def read(team):
         ],
         "unchecked": [call.tool_use_id for call in import_module("agents.queries.inbox").unknown_outcomes([team])],
         "refusals": [
-            import_module("dashboard.panels.tabs.calls").ShownCall(call, "").refusal for call in team.calls.all()
+            import_module("dashboard.panels.tabs.calls").ShownCall(call, "").footnote for call in team.calls.all()
         ],
         "events": [event.public() for event in team.events.all()],
     }

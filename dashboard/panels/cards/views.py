@@ -138,13 +138,6 @@ class RequestCardView(CardView):
         return self.call.verdict.reason.split("`")
 
     @property
-    def stays_running(self) -> bool:
-        """A card may stand for several requests for one command, in the background or not."""
-        return bool(self.command) and any(
-            Bash.parse(one.call.arguments).run_in_background for one in self.card.requests
-        )
-
-    @property
     def time_limit(self) -> float | None:
         """Only an unusual one is worth a reader's attention."""
         return self.command.timeout if self.command and self.command.timeout != DEFAULT_TIMEOUT else None
