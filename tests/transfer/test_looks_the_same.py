@@ -180,6 +180,7 @@ TOLD_BY_EVENTS = {
 # These would let something run, belong to one server, or only serve work that is under way.
 STAY_BEHIND = {
     "Team": "project rerun_of "
+    "repository_rules "
     "workspace setup branch permissions inherited_variables demo source source_id connected_to_observe "
     "archived_at ended_at failed_at dismissed_at files_changed lines_added lines_removed merged_at merged_into "
     "refresh_due_at "
