@@ -8,15 +8,17 @@ from django.http import HttpRequest
 
 from agents.actions.accounts import find_user
 from agents.actions.authority import require_admin
-from agents.core.errors import NotFound
+from agents.core.errors import InvalidArgument, NotFound
 from agents.core.states import Right
 from agents.core.text import headline, storable
 from agents.models import ApiToken, Grant, Join, Member, Message, PermissionRequest, Question, Task, Team, ToolCall
 from agents.models.base import Row, row_by_id
+from agents.queries.beginnings import runs_of
 from agents.queries.members import find_member
 from agents.queries.people import Person
 from agents.queries.subtree import subtree_ids
 from agents.queries.tasks import find_task
+from agents.reports.comparison import MOST_COMPARED
 
 R = TypeVar("R", bound=Row)
 OfATeam = TypeVar("OfATeam", Message, PermissionRequest, Question, ToolCall)
@@ -120,3 +122,16 @@ def decidable(person: Person, right: Right = Right.APPROVER) -> set[int]:
     if not person.is_admin:
         roots = roots.filter(accesses__user=person.user, accesses__right__gte=right)
     return set(roots.values_list("pk", flat=True))
+
+
+def compared_teams(person: Person, team: Team, others: str) -> list[Team]:
+    """Gives the root team and those that are named, with commas. By default, they are the other runs of its goal."""
+    root, names = team.root, others.replace(",", " ").split()
+    if len(names) >= MOST_COMPARED:
+        raise InvalidArgument(f"at most {MOST_COMPARED} teams can be compared.", field="with")
+    if names:
+        chosen = [get_team(person, name).root for name in names]
+    else:
+        runs = list(runs_of(person, root).exclude(pk=root.pk))
+        chosen = runs[:1] + runs[1:][-(MOST_COMPARED - 2) :]  # the first, and the latest
+    return sorted({root, *chosen}, key=lambda one: one.pk)

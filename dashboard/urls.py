@@ -4,8 +4,8 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path
 
-from dashboard.views import monitoring, pictures, projects, sign_in, spend, team
-from dashboard.views.home import filing, imports, new, teams
+from dashboard.views import monitoring, pictures, projects, reruns, sign_in, spend, team
+from dashboard.views.home import filing, folders, imports, new, teams
 from dashboard.views.inbox import away, decisions, grants, history, together
 from dashboard.views.inbox import page as inbox
 from dashboard.views.settings import account, backends, forges, mcp_servers, notifications, people, rules, server
@@ -120,6 +120,9 @@ _tabs: list[URLPattern | URLResolver] = [
     path("remedies/setup", remedies.setup, name="remedy-setup"),
     path("remedies/model", remedies.model, name="remedy-model"),
     path("receipt", receipts.receipt_page, name="receipt"),
+    path("rerun", reruns.rerun_page, name="team-rerun"),
+    path("rerun/start", reruns.rerun, name="team-rerun-start"),
+    path("compare", reruns.compare_page, name="team-compare"),
     path("export.jsonl", downloads.event_log, name="team-export"),
     path("levelcode.zip", downloads.levelcode, name="team-levelcode"),
     path("report.md", downloads.report, name="team-report"),
@@ -134,9 +137,13 @@ urlpatterns = [
     path("restored/dismiss", teams.dismiss_restored, name="dismiss-restored"),
     path("new", new.new_team_page, name="new-team"),
     path("new/issue", new.show_issue, name="new-team-issue"),
+    path("new/folders", folders.complete_folder, name="new-team-folders"),
     path("new/create", new.create_team, name="team-create"),
     path("projects", projects.projects_page, name="projects"),
     path("projects/<int:project_id>", projects.project_page, name="project"),
+    path("projects/<int:project_id>/settings", projects.settings_page, name="project-settings"),
+    path("projects/<int:project_id>/settings/save", projects.save_settings, name="project-save"),
+    path("projects/<int:project_id>/remove", projects.remove, name="project-remove"),
     path("playbooks/upload", new.upload_playbook, name="playbook-upload"),
     path("playbooks/<slug>/remove", new.remove_playbook, name="playbook-remove"),
     path("sign-in", sign_in.ByPassword.as_view(), name="sign-in"),

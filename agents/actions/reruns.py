@@ -2,8 +2,6 @@
 
 import re
 
-from django.db.models import Q, QuerySet
-
 from agents.actions import teams
 from agents.actions.authority import require_right, require_run_here, require_workspace
 from agents.core.errors import Conflict, Unavailable
@@ -71,12 +69,6 @@ def next_name(root: Team) -> str:
     stem = (re.sub(r"-\d+$", "", root.name) if root.rerun_of else root.name)[:44]
     taken = {name.lower() for name in Team.objects.filter(name__istartswith=stem).values_list("name", flat=True)}
     return next(name for number in range(2, len(taken) + 3) if (name := f"{stem}-{number}").lower() not in taken)
-
-
-def runs_of(person: Person, root: Team) -> QuerySet[Team]:
-    """Lists the first team with this goal and its reruns, as far as the person sees them."""
-    first = root.rerun_of or root.pk
-    return person.teams().filter(Q(pk=first) | Q(rerun_of=first))
 
 
 def _settings(root: Team, spec: RerunSpec) -> tuple[TeamSettings, list[str]]:

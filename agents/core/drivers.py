@@ -98,6 +98,10 @@ class TeamKind:
     awaits_folder: bool  # it stays as its source left it, until a person gives it a workspace
     is_scripted: bool  # its model is the demo's script, which needs no key
 
+    @property
+    def can_run_again(self) -> bool:
+        return self.has_folder and not self.is_scripted
+
 
 _MADE_HERE = TeamKind(tag="", runs_here=True, has_folder=True, awaits_folder=False, is_scripted=False)
 _DEMO = TeamKind(tag="Demo", runs_here=True, has_folder=True, awaits_folder=False, is_scripted=True)

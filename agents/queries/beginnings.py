@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from django.db.models import Q, QuerySet
+
 from agents.core.errors import Refusal
 from agents.core.events import EventType
 from agents.core.roles import PRESETS
 from agents.core.teams import MemberSpec
 from agents.models import Member, Message, PlaybookRun, Run, Team
 from agents.queries.folders import team_checkout
+from agents.queries.people import Person
 from agents.workspace.git.worktree import Start
 
 
@@ -19,6 +22,12 @@ class StartingPoint:
 
     start: Start | None
     fault: str = ""
+
+
+def runs_of(person: Person, root: Team) -> QuerySet[Team]:
+    """Lists the first team with this goal and its reruns, as far as the person sees them."""
+    first = root.rerun_of or root.pk
+    return person.teams().filter(Q(pk=first) | Q(rerun_of=first))
 
 
 def starting_point(root: Team) -> StartingPoint:

@@ -1,6 +1,6 @@
 """Who sees a project, and who owns it."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from agents.core.drivers import MIRRORED_SOURCES
 from agents.core.errors import NotFound
@@ -40,3 +40,11 @@ def is_vouched_for(person: Person, project: Project) -> bool:
     """Whether the person may be given the project's settings unread: they, or an administrator, chose all of them."""
     author = project.changed_by
     return not project.revision or (author is not None and (author == person.user or author.is_superuser))
+
+
+def open_projects(person: Person) -> QuerySet[Project]:
+    """Lists the projects in which the person can start a team, first those in which they last did."""
+    if not person.may_create_teams:
+        return Project.objects.none()
+    latest = Max("teams", filter=Q(teams__created_by=person.user), default=0)
+    return Project.objects.filter(_takes_teams()).annotate(latest=latest).order_by("-latest", "-pk")

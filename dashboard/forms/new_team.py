@@ -1,20 +1,21 @@
-"""The New team form, which starts out as the latest team in the same folder did."""
+"""The New team form. `new_team_options.py` says what it starts out with."""
 
-from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 from django import forms
 
-from agents.core.events import EventType
+from agents.actions.validation import checked_workspace
+from agents.core.errors import Refusal
 from agents.core.phases import Phase
-from agents.core.roles import PRESETS
+from agents.core.projects import ProjectChanges
+from agents.core.roles import ONE_ENGINEER
 from agents.core.states import Topology
 from agents.core.teams import TeamSpec
-from agents.models import Server, Team, preferences
+from agents.models import preferences
 from dashboard.forms.base import Form
 from dashboard.forms.fields import CODE, Checked
 from dashboard.forms.mcp_servers import server_fields
+from dashboard.forms.new_team_options import FolderOptions
 from dashboard.forms.team_settings import (
     TIERS,
     budget_field,
@@ -27,8 +28,7 @@ from dashboard.forms.team_settings import (
     tier_fields,
 )
 
-_SETTINGS = ("mode", "isolation", "mcp_servers")
-_FOUNDING = ("budget_usd", "phase", "topology")
+_SETTINGS = ("mode", "isolation", "mcp_servers", "secret_files")
 
 
 class TickedPaths(forms.MultipleChoiceField):
@@ -44,7 +44,8 @@ class NewTeamForm(Form):
     goal = Checked(
         TeamSpec,
         "goal",
-        widget=forms.Textarea({"rows": 3, "autofocus": True, "placeholder": "Fix rounding in cart totals, with tests"}),
+        help_text="The lead's first message. An issue's address brings in that issue.",
+        widget=forms.Textarea({"rows": 4, "autofocus": True, "placeholder": "Fix rounding in cart totals, with tests"}),
     )
     workspace = Checked(
         TeamSpec,
@@ -62,6 +63,12 @@ class NewTeamForm(Form):
         widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none", "placeholder": "Made from the goal"}),
     )
     issue_digest = Checked(TeamSpec, "issue_digest", required=False)
+    project_revision = Checked(TeamSpec, "project_revision", required=False, label="Project")
+    remember = forms.BooleanField(
+        required=False,
+        label="Remember these for the project",
+        help_text="The check, setup command, mode, secret files and models. Anyone who may create teams can read them.",
+    )
     preset = Checked(TeamSpec, "preset", required=False)
     playbook = Checked(TeamSpec, "playbook", required=False)
     phase = forms.ChoiceField(
@@ -94,9 +101,9 @@ class NewTeamForm(Form):
         help_text="These are untracked, and may hold secrets. The team's commands can read those that you tick.",
     )
 
-    def __init__(self, *arguments: Any, like: Team | None = None) -> None:
+    def __init__(self, folder: FolderOptions, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.initial = starting_options(like)
+        self.folder, self.initial = folder, {**folder.values, "remember": not folder.saved}
         models = {tier: self.initial[tier] for tier in TIERS if self.initial[tier]}
         options = {"mode": mode_field(self.initial["mode"]), "isolation": setting_field("isolation")} | server_fields()
         options |= {"budget_usd": budget_field(), "setup": setup_field(), "check": check_field()}
@@ -104,36 +111,41 @@ class NewTeamForm(Form):
         for name, field in options.items():
             field.required = False
             self.fields[name] = field
+        self.fields["mode"].help_text = ""
 
     def clean_workspace(self) -> str:
         return unquoted_folder(self.cleaned_data["workspace"])
 
     def spec(self, name_if_blank: str) -> TeamSpec:
+        """An emptied field is given as empty, or the project's value would come back in its place."""
         given = {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
-        settings = {name: given[name] for name in (*_SETTINGS, "secret_files") if name in given}
-        spec = {name: value for name, value in given.items() if name in TeamSpec.model_fields}
+        settings = {name: given[name] for name in _SETTINGS if name in given}
+        spec = {"check": "", "setup": ""} | {name: given[name] for name in given if name in TeamSpec.model_fields}
         spec.setdefault("issue_digest", "none was shown")  # which no issue matches
-        return TeamSpec.parse(
-            {"name": name_if_blank, **spec, "settings": settings | {"models": chosen_tiers(self.cleaned_data)}}
-        )
+        if self._works_in_place:
+            spec["setup"] = ""  # Its field is out of sight.
+        if spec.get("playbook") and spec.get("preset") == ONE_ENGINEER:
+            del spec["preset"]  # The stages do the work, under the lead that the playbook names.
+        models = chosen_tiers(self.cleaned_data)
+        if project := self.folder.saved:
+            spec["project"] = project.pk
+            models = {tier: preferences().tier_models[tier] for tier in self.folder.inherited.models} | models
+        return TeamSpec.parse({"name": name_if_blank, **spec, "settings": settings | {"models": models}})
 
+    def project_changes(self) -> ProjectChanges:
+        """A preselected mode and a default model are not saved, so the project goes on following the server."""
+        data, defaults = self.cleaned_data, preferences().team_defaults
+        models = {tier: model for tier, model in chosen_tiers(data).items() if model != defaults.models.get(tier)}
+        changes = {"check": data["check"] or "", "secret_files": data["secret_files"], "models": models}
+        if not self._works_in_place:
+            changes["setup"] = data["setup"] or ""
+        if data["mode"] and data["mode"] != self.folder.mode_for(data["isolation"]):
+            changes["mode"] = data["mode"]
+        return ProjectChanges.parse(changes | {"revision": data["project_revision"]})
 
-def starting_options(like: Team | None) -> dict[str, Any]:
-    """The value of each field that follows the folder. A team default that is newer than the team `like` wins."""
-    settings = preferences().team_defaults
-    options = {name: str(TeamSpec.model_fields[name].default) for name in _FOUNDING}
-    options |= {"preset": "", "playbook": "", "setup": "", "check": ""}
-    if like:
-        settings = like.settings.model_copy(update={name: getattr(settings, name) for name in _newer_defaults(like)})
-        options |= _choices_of(like)
-    tiers: dict[str, str] = {tier: settings.models.get(tier, "") for tier in TIERS}
-    return {**options, **{name: getattr(settings, name) for name in _SETTINGS}, **tiers}
-
-
-def _newer_defaults(team: Team) -> list[str]:
-    changed_at = Server.objects.values_list("defaults_changed_at", flat=True).first() or {}
-    newer = (name for name, moment in changed_at.items() if datetime.fromisoformat(moment) > team.created_at)
-    return [name for name in newer if name in (*_SETTINGS, "models")]
+    @property
+    def _works_in_place(self) -> bool:
+        return bool(self.cleaned_data["isolation"] == "none")
 
 
 def unquoted_folder(typed: str) -> str:
@@ -141,20 +153,9 @@ def unquoted_folder(typed: str) -> str:
     return typed.strip().strip("'\"")
 
 
-def _choices_of(team: Team) -> dict[str, Any]:
-    """As it was created, since top-ups and later phases belong to that team alone."""
-    founded = team.events.get(type=EventType.CREATED).data["team"]
-    run = team.playbook_runs.order_by("pk").first()
-    return {name: founded[name] for name in _FOUNDING} | {
-        "budget_usd": f"{founded['budget_usd']:.8f}".rstrip("0").rstrip("."),
-        "preset": _preset_of(list(team.members.values_list("name", "role"))) or "",
-        "playbook": run.playbook.slug if run else "",
-        "setup": team.setup,
-        "check": team.check_command,
-    }
-
-
-def _preset_of(members: Sequence[tuple[str, str]]) -> str | None:
-    """The largest one that the roster begins with."""
-    fitting = [name for name, roles in PRESETS.items() if list(roles.items()) == members[: len(roles)]]
-    return max(fitting, key=lambda name: len(PRESETS[name]), default=None)
+def usable_folder(typed: str) -> str:
+    """Its real path, or nothing. What is wrong with it is said when the form is sent."""
+    try:
+        return str(checked_workspace(unquoted_folder(typed)))
+    except Refusal:
+        return ""

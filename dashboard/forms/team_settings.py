@@ -90,6 +90,15 @@ def mode_field(current: str) -> forms.Field:
     return setting_field("mode") if current == "sandboxed" or sandboxed() else _unsandboxed_mode_field()
 
 
+def optional_mode_field(current: str | None) -> forms.Field:
+    """For the server's defaults and for a project, which may leave the choice open."""
+    field = mode_field(current or "")
+    assert isinstance(field, forms.ChoiceField)
+    field.required, field.choices = False, [("", "Not chosen"), *field.widget.choices]
+    field.help_text = "If neither the server nor the project chooses one, New team preselects what suits the folder."
+    return field
+
+
 def _unsandboxed_mode_field() -> forms.Field:
     field = setting_field("mode")
     assert isinstance(field, forms.ChoiceField)
@@ -170,6 +179,20 @@ class SettingsForm(Form):
         return {
             name: value for name, value in typed if name in TeamSettings.model_fields and value != self.initial[name]
         }
+
+
+class DefaultsForm(SettingsForm):
+    """The server's defaults. Choosing `ask` differs from choosing no mode, which New team may then preselect."""
+
+    def __init__(self, current: TeamSettings, *arguments: Any) -> None:
+        super().__init__(current, *arguments)
+        self.chosen = current.model_dump(exclude_unset=True)
+        self.initial["mode"] = self.chosen.get("mode", "")
+        self.fields["mode"] = optional_mode_field(current.mode)
+
+    def defaults(self) -> dict[str, Any]:
+        """All that an administrator has chosen, now or before."""
+        return {name: value for name, value in (self.chosen | self.changes()).items() if name != "mode" or value}
 
 
 class RunningTeamForm(SettingsForm):

@@ -1,77 +1,73 @@
-"""The New team form. It follows `?workspace=`, which the browser sets as the folder is typed."""
+"""The New team form. It follows `?workspace=`, which the browser sets as the folder is typed, or else `?project=`."""
 
 import json
 from collections import Counter
-from itertools import cycle
-from pathlib import Path
+from itertools import cycle, islice
 
-from agents.actions.validation import checked_workspace
-from agents.core.errors import Refusal
-from agents.core.roles import COLORS, LEAD_ROLE, PRESETS, ROLES
+from agents.core.roles import COLORS, LEAD_ROLE, ONE_ENGINEER, PRESETS, ROLES
 from agents.core.text import counted, storable
-from agents.models import Team
 from agents.queries.folders import worktrees_dir
-from agents.queries.people import Person
 from agents.queries.playbooks import playbooks_for
-from agents.workspace.checks.commands import propose_check
-from agents.workspace.git import worktrees
-from agents.workspace.installs.inventory import checkout_inventory, plain_folder_inventory
-from agents.workspace.installs.setup_proposals import propose_setup
-from dashboard.forms.new_team import NewTeamForm, starting_options, unquoted_folder
+from agents.queries.projects import is_vouched_for, open_projects
+from dashboard.forms.new_team import NewTeamForm, usable_folder
+from dashboard.forms.new_team_options import FolderOptions
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
 
+MOST_FACES = 8
 MOST_LISTED = 6
+MOST_PROJECTS = 8
 MOST_SECRETS = 100
+
+_NOTES = {
+    ONE_ENGINEER: "It edits and tests by itself, and delegates only if the work is large",
+    "": "A coordinator, who spawns whom it needs",
+}
 
 
 @panel("new-team", "home/new_form.html")
 def new_team_form(page: Page) -> Context:
-    ours = (team for team in reversed(page.teams) if team.kind.has_folder and not team.kind.is_scripted)
-    folders = list(dict.fromkeys(team.workspace for team in ours))
-    typed = page.query.get("workspace", next(iter(folders), ""))
-    workspace = usable_folder(typed)
-    like = latest_team_in(page.person, workspace)
-    form = NewTeamForm(like=like)
+    projects = open_projects(page.person)
+    latest = list(projects[:MOST_PROJECTS])
+    asked_for = projects.filter(pk=page.number("project")).first() or next(iter(latest), None)
+    typed = page.query.get("workspace", asked_for.workspace if asked_for else "")
+    folder = FolderOptions(page.person, usable_folder(typed))
+    form = NewTeamForm(folder)
     form.initial["workspace"] = typed.strip()
-    proposed_check = propose_check(Path(workspace)) if workspace else ""
-    if not like:
-        form.initial["check"] = proposed_check
     # With no folder, one that has no playbooks of its own leaves the built-in and the uploaded ones.
-    found = playbooks_for(workspace or str(worktrees_dir()))
-    slugs = [item.playbook.slug for item in found if item.playbook]
-    if form.initial.get("playbook") not in slugs:
-        form.initial["playbook"] = None
-    presets = [_preset(name, roles) for name, roles in {"": {"lead": LEAD_ROLE}, **PRESETS}.items()]
+    found = playbooks_for(folder.workspace or str(worktrees_dir()))
+    playbook = next(
+        (one.playbook for one in found if one.playbook and one.playbook.slug == form.initial["playbook"]), None
+    )
+    form.initial["playbook"] = playbook and playbook.slug
     return {
         "form": form,
-        "like": like,
-        "proposed_check": proposed_check,
-        "folders": folders,
-        "presets": presets,
+        "folder": folder,
+        "projects": latest,
+        "is_anothers": folder.saved and not is_vouched_for(page.person, folder.saved),
+        "presets": preset_choices(),
         "playbooks": found,
-        "options_for": workspace,
-        "defaults": json.dumps(starting_options(None)),
-        **(_contents(Path(workspace)) if workspace else {}),
+        "chosen_playbook": playbook,
+        "options_for": folder.workspace,
+        "modes": json.dumps({isolation: folder.mode_for(isolation) for isolation in ("worktree", "none")}),
+        "defaults": json.dumps(FolderOptions(page.person, "").values),
+        **_contents(folder),
     }
 
 
-def _contents(folder: Path) -> Context:
+def _contents(folder: FolderOptions) -> Context:
     """What a team in this folder will have beside its tracked files."""
-    data_dir = worktrees_dir().parent
-    try:
-        top = worktrees.find_repository(folder)
-        inventory = checkout_inventory(top, data_dir) if top else plain_folder_inventory(folder, data_dir)
-    except Refusal:  # It is said when the form is sent.
+    ticked = folder.inherited.secret_files
+    if (inventory := folder.inventory) is None:
         return {}
+    secrets = [name for name in inventory.secrets if name == storable(name)][:MOST_SECRETS]
     return {
-        "in_repository": bool(top),
         "installs": _listed([f"{name} ({kind})" for name, kind in inventory.installs.items()]),
         "files": _listed(inventory.files),
         "left_out": _listed(inventory.left_out),
         "include_fault": inventory.fault,
-        "secrets": [name for name in inventory.secrets if name == storable(name)][:MOST_SECRETS],
-        "proposal": propose_setup(top, folder, inventory) if top else "",
+        "secrets": list(dict.fromkeys([*ticked, *secrets])),
+        "ticked": ticked,
     }
 
 
@@ -81,26 +77,20 @@ def _listed(names: list[str]) -> str:
     return storable(", ".join(nearest)) + (f" and {rest:,} more" if rest else "")
 
 
-def usable_folder(typed: str) -> str:
-    """Its real path, or nothing. What is wrong with it is said when the form is sent."""
-    try:
-        return str(checked_workspace(unquoted_folder(typed)))
-    except Refusal:
-        return ""
+def preset_choices() -> list[Context]:
+    rosters = {ONE_ENGINEER: PRESETS[ONE_ENGINEER], "": {"lead": LEAD_ROLE}} | PRESETS
+    return [roster_choice(name, roles) for name, roles in rosters.items()]
 
 
-def latest_team_in(person: Person, workspace: str) -> Team | None:
-    return person.teams().filter(workspace=workspace, parent=None, demo=False, source="").last()
-
-
-def _preset(name: str, roles: dict[str, str]) -> Context:
+def roster_choice(name: str, roles: dict[str, str]) -> Context:
     counts = Counter(role.replace("-", " ") for role in roles.values())
+    listed = ", ".join(counted(count, role) if count > 1 else role for role, count in counts.items())
     return {
         "name": name,
         "label": name.replace("-", " ").capitalize() or "A lead alone",
-        "roles": ", ".join(counted(count, role) if count > 1 else role for role, count in counts.items()),
+        "roles": _NOTES.get(name, listed),
         "faces": [
-            {"name": member, "icon": ROLES[role].icon, "color": color}
-            for (member, role), color in zip(roles.items(), cycle(COLORS))
+            {"name": member, "icon": ROLES[role].icon if role in ROLES else "code", "color": color}
+            for (member, role), color in zip(islice(roles.items(), MOST_FACES), cycle(COLORS))
         ],
     }

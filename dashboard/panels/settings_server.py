@@ -22,7 +22,7 @@ from dashboard.access import visible_tokens
 from dashboard.forms.backends import BackendForm
 from dashboard.forms.forges import ForgeForm
 from dashboard.forms.server import CapsForm, KeyForm, PriceForm, TiersForm
-from dashboard.forms.team_settings import SettingsForm
+from dashboard.forms.team_settings import DefaultsForm
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, fragment, panel
 
@@ -70,7 +70,7 @@ def models_and_prices(page: Page) -> Context:
 
 @panel("defaults", "settings/settings_form.html")
 def team_defaults(page: Page) -> Context:
-    return {"form": SettingsForm(preferences().team_defaults), "note": "Teams that exist keep their settings."}
+    return {"form": DefaultsForm(preferences().team_defaults), "note": "Teams that exist keep their settings."}
 
 
 @panel("outlets", "settings/outlet_sections.html")

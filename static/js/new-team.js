@@ -1,4 +1,4 @@
-// The New team form follows its folder: the server sends that folder's playbooks and remembered options.
+// The New team form follows its folder: the server sends that folder's playbooks and its project's settings.
 import { go, here } from "./navigation.js";
 import { morph } from "./morph.js";
 
@@ -19,6 +19,7 @@ function withDefaults(copy) {
   }
   copy.reset();
   copy.elements.options_for.value = "";
+  delete copy.dataset.modes;
   for (const part of copy.querySelectorAll("[data-of-folder]")) part.remove();
   return copy;
 }
@@ -45,12 +46,39 @@ document.addEventListener("click", ({ target }) => {
   if (!setup && !check) return;
   const field = form().elements[setup ? "setup" : "check"];
   field.value = setup ?? check;
-  if (setup) field.closest("details").open = true;
   field.focus();
 });
 
+document.addEventListener("click", ({ target }) => {
+  const project = target.closest("[data-folder]");
+  if (!project) return;
+  const field = form().elements.workspace;
+  field.value = project.dataset.folder;
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+});
+
+// A team with no worktree has no review before its edits count, so the preselected mode follows the isolation.
+function preselectMode() {
+  const { mode, isolation } = form().elements;
+  if (chosen.has("mode")) mode.value = chosen.get("mode");
+  else mode.value = JSON.parse(form().dataset.modes ?? "{}")[isolation.value] ?? JSON.parse(form().dataset.defaults).mode;
+}
+
+// A closed fold says what is chosen inside it.
+function sumUp() {
+  for (const place of form().querySelectorAll("[data-shows]")) {
+    const fields = [...form().querySelectorAll(`[name=${place.dataset.shows}]:is(:checked, [type=text])`)];
+    const words = fields.map((field) => field.closest("label")?.querySelector("b")?.textContent ?? field.value);
+    place.textContent = words.join(", ") || place.dataset.otherwise;
+  }
+  for (const project of form().querySelectorAll("[data-folder]")) {
+    project.ariaPressed = [form().elements.workspace.value, form().elements.options_for.value].includes(project.dataset.folder);
+  }
+}
+
 document.addEventListener("input", ({ target }) => {
-  if (target.type === "radio") chosen.set(target.name, target.value);
+  if (target.type === "radio" || target.name === "mode") chosen.set(target.name, target.value);
+  restoreChoices();
   if (target.name !== "workspace") return;
   followFolder(target);
   clearTimeout(typing);
@@ -79,9 +107,11 @@ document.addEventListener("playbook:uploaded", ({ detail }) => chosen.set("playb
 // What the person chose wins over what is remembered. A choice that is gone falls back to the first.
 function restoreChoices() {
   for (const [name, value] of chosen) {
-    const radios = [...form().querySelectorAll(`[name=${name}]`)];
-    (radios.find((radio) => radio.value === value) ?? radios[0]).checked = true;
+    const radios = [...form().querySelectorAll(`[type=radio][name=${name}]`)];
+    if (radios.length) (radios.find((radio) => radio.value === value) ?? radios[0]).checked = true;
   }
+  preselectMode();
+  sumUp();
 }
 
 document.addEventListener("panel:updated", restoreChoices);

@@ -92,6 +92,8 @@ def start_a_team(page, workspace):
     follow(page, "New team")
     page.get_by_label("Goal").fill("Fix the totals")
     page.get_by_label("Folder").fill(f"{workspace}-typo")
+    for fold in ("members", "playbooks", "limits"):
+        page.locator(f"#{fold} > summary").click()
     upload(page, "Upload a playbook", PLAYBOOK)
     expect(page.get_by_role("radio", name="Tidy up")).to_be_checked()
     page.get_by_role("radio", name="No playbook").check()

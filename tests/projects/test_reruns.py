@@ -3,7 +3,7 @@
 import pytest
 
 from agents.actions import accounts, controls, members, server, teams
-from agents.actions.reruns import rerun, runs_of
+from agents.actions.reruns import rerun
 from agents.core.errors import Conflict, Forbidden, Unavailable
 from agents.core.reruns import RerunSpec
 from agents.core.secrets import HIDDEN
@@ -11,6 +11,7 @@ from agents.core.states import Right
 from agents.core.teams import MemberSpec, TeamChanges
 from agents.demo.start import start_demo
 from agents.models import Team
+from agents.queries.beginnings import runs_of
 from agents.queries.secrets import settings_shown_to
 from agents.repository.changes import changes_of, worktree_of
 from agents.workspace.git import worktrees

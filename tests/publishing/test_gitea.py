@@ -145,6 +145,7 @@ def test_from_an_issue_to_a_merge_in_a_browser(deploy, model, browser, gitea, re
     page.get_by_label("Goal").fill(f"{repository.url}/issues/1")
     expect(page.locator("#issue")).to_contain_text("We have <b>none</b>.")
     expect(page.locator("#issue")).to_contain_text("One line will do.")
+    page.get_by_text("More options", exact=True).click()
     page.get_by_label("Name", exact=True).fill("shop")
     page.locator("[name=mode]").select_option("accept-edits")
     looks_right("issue")

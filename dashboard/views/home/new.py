@@ -1,20 +1,23 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.text import capfirst
 from django.views.decorators.http import require_safe
 from django_htmx.http import trigger_client_event
 
-from agents.actions import playbooks, teams
+from agents.actions import playbooks, projects, teams
 from agents.actions.authority import require_admin
-from agents.core.errors import Conflict, Forbidden, InvalidArgument
+from agents.core.errors import Conflict, InvalidArgument, Refusal
+from agents.models import Team
 from agents.queries.issues import issue_named_by
 from agents.queries.people import Person
 from dashboard.access import person_of
 from dashboard.forms.base import UploadForm
-from dashboard.forms.new_team import NewTeamForm, starting_options
+from dashboard.forms.new_team import NewTeamForm, usable_folder
+from dashboard.forms.new_team_options import FolderOptions
 from dashboard.forms.submission import form_action
 from dashboard.panels.home import obstacles
-from dashboard.panels.home_new import latest_team_in, new_team_form, usable_folder
+from dashboard.panels.home_new import new_team_form
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, Layout
 from dashboard.views.responses import action, done, live_page, refusable
@@ -22,27 +25,42 @@ from dashboard.views.responses import action, done, live_page, refusable
 
 @live_page
 def new_team_page(page: Page) -> Layout:
-    _require_creator(page.person)
+    teams.require_creator(page.person)
     return Layout("home/new.html", [obstacles, new_team_form])
 
 
 @form_action
 def create_team(request: HttpRequest) -> HttpResponse:
     person = person_of(request)
-    _require_creator(person)
-    workspace = usable_folder(request.POST.get("workspace", ""))
-    like = latest_team_in(person, workspace)
-    form = NewTeamForm(request.POST, like=like)
+    teams.require_creator(person)  # before the form is read, since its answers tell which folders exist
+    folder = FolderOptions(person, usable_folder(request.POST.get("workspace", "")))
+    form = NewTeamForm(folder, request.POST)
     with form.accepted() as data:
-        shown_for = request.POST.get("options_for", workspace)
-        if workspace and shown_for != workspace:
-            shown = starting_options(latest_team_in(person, shown_for) if shown_for else None)
-            if data["secret_files"] or shown != starting_options(like):
-                raise Conflict(
-                    "this folder has other options than were shown. Check them, and start again.", field="workspace"
-                )
+        if folder.workspace and not _was_shown(folder, request.POST.get("options_for"), data["secret_files"]):
+            raise Conflict(
+                "this folder has other options than were shown. Check them, and start again.", field="workspace"
+            )
         team = teams.create_team(person, form.spec(teams.suggest_name(data["goal"])))
-    return done(request, go=reverse("team", args=[team.name]))
+    return done(
+        request, _remember(person, team, form) if data["remember"] else "", go=reverse("team", args=[team.name])
+    )
+
+
+def _was_shown(folder: FolderOptions, shown_for: str | None, ticked: list[str]) -> bool:
+    """A path may be pasted and sent before the form has followed it. That is only safe if nothing would differ."""
+    if shown_for in (None, folder.workspace):
+        return True
+    return not ticked and FolderOptions(folder.person, usable_folder(shown_for or "")).values == folder.values
+
+
+def _remember(person: Person, team: Team, form: NewTeamForm) -> str:
+    """Saves the form's choices in the project. The team has started by now, so a refusal only gives a message."""
+    try:
+        if team.project:
+            projects.change_project(person, team.project, form.project_changes())
+    except Refusal as refusal:
+        return f"The team has started, but nothing was remembered. {capfirst(refusal.problem_in_words)}"
+    return ""
 
 
 @require_safe
@@ -70,9 +88,3 @@ def upload_playbook(request: HttpRequest) -> HttpResponse:
 def remove_playbook(request: HttpRequest, slug: str) -> HttpResponse:
     playbooks.remove_playbook(person_of(request), slug)
     return done(request, f"Removed {slug}.")
-
-
-def _require_creator(person: Person) -> None:
-    """Before the form is read, since its answers tell which folders exist."""
-    if not person.may_create_teams:
-        raise Forbidden("You may not create teams. An administrator can give you that right.")

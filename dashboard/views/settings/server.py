@@ -13,7 +13,7 @@ from agents.queries.people import Person
 from dashboard.access import person_of
 from dashboard.forms.server import CapsForm, KeyForm, PriceForm, TiersForm
 from dashboard.forms.submission import form_action
-from dashboard.forms.team_settings import SettingsForm, chosen_tiers
+from dashboard.forms.team_settings import DefaultsForm, chosen_tiers
 from dashboard.panels import settings_server
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Layout, Panel
@@ -112,7 +112,7 @@ def remove_price(request: HttpRequest) -> HttpResponse:
 @form_action
 def save_defaults(request: HttpRequest) -> HttpResponse:
     person, current = administrator_of(request), preferences().team_defaults
-    form = SettingsForm(current, request.POST)
+    form = DefaultsForm(current, request.POST)
     with form.accepted():
-        server.update_preferences(person, {"team_defaults": current.model_dump(exclude_unset=True) | form.changes()})
+        server.update_preferences(person, {"team_defaults": form.defaults()})
     return done(request, "Defaults saved.")

@@ -21,7 +21,7 @@ PLAYBOOK = {
 def start(owner, workspace):
     def start(**typed):
         given = {"goal": "Fix the rounding in cart totals", "workspace": str(workspace)}
-        return owner.submit("/new", "new-team-form", **given | typed)
+        return owner.submit(f"/new?workspace={workspace}", "new-team-form", **given | typed)
 
     return start
 
@@ -34,6 +34,7 @@ def test_a_goal_and_a_folder_are_enough_and_the_name_is_made_unique(swarm, start
     assert addresses == ["/teams/fix-the-rounding-in", "/teams/fix-the-rounding-in-2"]
     team = Team.objects.first()
     assert (team.budget_usd, team.phase, team.settings.mode, team.members.count()) == (10, "alpha", "ask", 1)
+    assert team.lead.definition.edits and "only engineer" in team.lead.prompt
     assert len(swarm.prompts("lead")) == 2
 
 
@@ -119,7 +120,10 @@ def test_a_check_is_proposed_and_the_persons_choice_is_remembered_for_the_folder
     assert Team.objects.get().check_command == "make lint test"
     assert (offered(workspace), offered(tmp_path)) == ("make lint test", "")
 
-    succeeded(start(check=""))
+    succeeded(start(check="true"))
+    assert offered(workspace) == "make lint test", "A choice for one team is not the project's."
+
+    succeeded(start(check="", remember="on"))
     assert offered(workspace) == "" and "Use make test" in owner.words("/new", workspace=str(workspace))
 
 
