@@ -78,6 +78,10 @@ def _measured(root: Team) -> Columns:
 def _without_a_branch(root: Team) -> Columns:
     if (record := imported_branch(root)) and record.files is not None:
         return _size(record.files) | _UNMERGED if record.files else _last_merge(root) or {}
+    return _size_of_writes(root)
+
+
+def _size_of_writes(root: Team) -> Columns:
     sums = {"lines_added": Sum("added", default=0), "lines_removed": Sum("removed", default=0)}
     return root.file_writes.aggregate(files_changed=Count("path", distinct=True), **sums)
 
@@ -86,7 +90,8 @@ def _on_its_branch(root: Team, worktree: Worktree, tip: str) -> Columns:
     """Gives the size of the work that the person lacks, or of all of it once that is merged."""
     git, merge = worktree.repository, _last_merge(root)
     whole = files_changed(git, worktree.base, tip)
-    size = _size(whole) if whole else {}  # An update after the merge leaves no difference from the base.
+    # The base may have moved past the merge. The row then keeps its size, or gets that of the recorded edits.
+    size = _size(whole) if whole else {} if root.files_changed or not merge else _size_of_writes(root)
     if pull := _merged_pull_request(root, tip):
         return size | {"merged_at": pull.changed_at, "merged_into": pull.base}
 
