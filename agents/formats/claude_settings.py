@@ -66,7 +66,7 @@ def rules_in(settings: Settings, check: Callable[[str], object], lost_elsewhere:
                 imported.skipped.append(f"{name}: {refusal.message}")
                 if name != "allow":
                     imported.lost.append(written)
-                    imported.weakening.extend([] if _why_unusable(rule) else imported.skipped[-1:])
+                    imported.weakening.extend(imported.skipped[-1:] if _would_matter(rule) else [])
             else:
                 kept += [] if rule in kept else [rule]
     for key in settings.permissions.model_extra or {}:
@@ -97,6 +97,13 @@ def _why_unusable(rule: str) -> str:
     if _OUTSIDE_PATH.match(rule):
         return "file tools never leave the working folder; write the path from there, as in src/**"
     return ""
+
+
+def _would_matter(restriction: str) -> bool:
+    """Whether it is about something that members can do, as `*` and `bash(rm *)` are, and `WebSearch` is not."""
+    meant = _tool_of(restriction).strip().lower()
+    is_ours = any(fnmatchcase(tool, meant) for tool in ("bash", "read", "edit", "write", "webfetch"))
+    return not _why_unusable(restriction) or (is_ours and not _OUTSIDE_PATH.match(restriction))
 
 
 def _why_wider(allow: str, lost: list[str]) -> str:

@@ -41,8 +41,12 @@ def roles_in(workspace: str) -> list[Role]:
 
 
 def present_files(team: Team) -> RepositoryFiles:
-    """What the team's workspace says now. No lock may be held. The team need not be stored yet."""
-    return read_repository(_place_of(team.root)) if team.kind.has_folder else RepositoryFiles()
+    """What the team's workspace says now. No lock may be held. The team need not be stored yet.
+
+    A folder that is away is not one with no rules, so the team keeps what it has read.
+    """
+    is_there = team.kind.has_folder and os.path.isdir(team.workspace)  # noqa: PTH112 (it never raises)
+    return read_repository(_place_of(team.root)) if is_there else files_of(team)
 
 
 def files_of(team: Team) -> RepositoryFiles:
@@ -94,6 +98,7 @@ def _new_team_in(workspace: str) -> Team:
 
 
 def _place_of(root: Team) -> Place:
+    """A repository that holds the home folder is not searched upwards, since `~/.claude` is no project's."""
     workspace = Path(os.path.realpath(root.workspace))
     above = None if os.path.lexists(workspace / ".git") else find_checkout_in_place(workspace)
     policy = policy_of(Team(permissions=root.permissions, settings=root.settings))
@@ -105,7 +110,7 @@ def _place_of(root: Team) -> Place:
 
     return Place(
         workspace=workspace,
-        top=above.folder if above else workspace,
+        top=above.folder if above and not Path.home().is_relative_to(above.folder) else workspace,
         data_dir=data_dir(),
         taken_roles=frozenset(role_names_and_modes()),
         read_bytes=read_bytes,

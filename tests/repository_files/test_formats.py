@@ -7,7 +7,7 @@ import pytest
 from agents.core.role_limits import EVERY_TOOL, Limits
 from agents.formats.repository import instructions, source
 from agents.formats.repository.found import Scope
-from agents.formats.repository.settings import from_workspace
+from agents.formats.repository.settings import rules_for_workspace
 from agents.models import CustomRole
 from agents.queries.repository_files import files_in
 from tests.repository_files.files import causes, commit, found, markdown, roomodes, settings_file, write
@@ -264,6 +264,14 @@ def test_the_two_settings_files_add_up_and_a_lost_restriction_holds_back_what_it
     assert "do not hold" in files.left_out[0].message and "line 1" in files.left_out[0].message
 
 
+def test_a_full_path_into_the_workspace_holds_and_a_restriction_that_cannot_is_a_warning(workspace):
+    deny = [f"Read(/{workspace}/keys/**)", f"Read(/{workspace}2/**)", "WebSearch", "bash(rm *)", "*"]
+    files = found(workspace, settings_file(deny=deny))
+    assert files.rules.deny == ["Read(/keys/**)"]
+    assert [one.message.split("`")[1] for one in files.left_out if one.is_fault] == ["bash(rm *)", "*"]
+    assert len(files.left_out) == 4
+
+
 @pytest.mark.parametrize(
     ("rule", "restricts", "placed"),
     [
@@ -272,17 +280,18 @@ def test_the_two_settings_files_add_up_and_a_lost_restriction_holds_back_what_it
         ("Read(*.pem)", True, "Read(*.pem)"),
         ("Read(**/*.pem)", True, "Read(**/*.pem)"),
         ("Read(secrets/**)", True, "Read(secrets/**)"),
-        ("Read(**/api/keys)", True, "Read(**/keys)"),
+        ("Read(**/api/keys)", True, "Read(**/keys), Read(**/api/keys)"),
         ("Edit(apps/**)", True, "Edit"),
         ("Edit(api)", True, "Edit"),
-        ("Read(./apps/web/**)", True, ""),
+        ("Read(./apps/web/**)", True, "Read(./apps/web/**)"),
+        ("Edit(./apps/web/**)", True, ""),
         ("Edit(src/**)", False, ""),
         ("Edit(apps/api/src/**)", False, "Edit(/src/**)"),
         ("Bash(rm *)", True, "Bash(rm *)"),
     ],
 )
 def test_a_rule_from_above_is_written_from_the_workspace(rule, restricts, placed):
-    assert from_workspace(rule, "apps/api/", restricts=restricts) == placed
+    assert ", ".join(rules_for_workspace(rule, "apps/api/", restricts=restricts)) == placed
 
 
 def test_a_subfolder_as_the_workspace_has_the_files_above_it(workspace):

@@ -56,7 +56,7 @@ def read_instructions(source: Source, homes: Iterable[Home]) -> list[Instruction
 def _globs_in(fields: Fields) -> tuple[str, ...]:
     """`globs` is Cursor's name for `paths`. A glob that covers everything makes the rule an ordinary one."""
     written = fields.items("paths") or fields.items("globs") or []
-    globs = tuple(re.sub(r"^\.?/", "", one) for one in written)
+    globs = tuple(re.sub(r"^\.?/", "", one) for one in written if one not in ("null", "~"))
     if len(globs) > MOST_GLOBS or any(len(one) > 500 for one in globs):
         raise TooMuch(f"paths: give at most {MOST_GLOBS} globs, of up to 500 characters each.")
     for one in globs:

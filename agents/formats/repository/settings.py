@@ -1,8 +1,11 @@
 """The permission rules in `.claude/settings.json` and `settings.local.json`. Nothing else in them is used."""
 
+import os
 import re
 from fnmatch import fnmatchcase
+from pathlib import Path
 
+from agents.core.role_limits import READING, tool_of
 from agents.core.teams import Rules
 from agents.core.text import headline, in_a_list
 from agents.formats.claude_settings import Settings, rules_in
@@ -22,7 +25,10 @@ def read_settings(source: Source, homes: list[Home]) -> Rules:
     loaded: list[tuple[Home, str, Settings]] = []
     for home, path in files:
         with source.reading(path, "Its deny and ask rules do not hold, and no allow rule is offered. "):
-            loaded.append((home, path, read_document(source.content(source.target(path)), Settings)))
+            settings = read_document(source.content(source.target(path)), Settings)
+            loaded.append(
+                (home, path, _without_full_paths(settings, os.path.normpath(source.place.workspace / home.path)))
+            )
     lost = [rule for *_, settings in loaded for rule in rules_in(settings, source.place.check_rule).lost]
     lists: dict[str, list[str]] = {"allow": [], "ask": [], "deny": []}
     for home, path, settings in loaded:
@@ -32,7 +38,7 @@ def read_settings(source: Source, homes: list[Home]) -> Rules:
         if unused := [headline(key, 40) for key in unknown_keys(settings.model_extra or {}, ())]:
             source.leave_out(path, Cause.UNUSED, f"Not used: {in_a_list(unused, 12)}. Settings grant and run nothing.")
         for name, rules in lists.items():
-            rules += filter(None, (_placed(source, home, path, name, rule) for rule in getattr(imported, name)))
+            rules += (one for rule in getattr(imported, name) for one in _placed(source, home, path, name, rule))
     lists = {name: list(dict.fromkeys(rules)) for name, rules in lists.items()}
     if too_long := [name for name, rules in lists.items() if len(rules) > MOST_RULES]:
         source.leave_out(files[0][1], Cause.TOO_MUCH, f"Only the first {MOST_RULES:,} {too_long[0]} rules are read.")
@@ -41,23 +47,45 @@ def read_settings(source: Source, homes: list[Home]) -> Rules:
     return Rules(**{name: rules[:MOST_RULES] for name, rules in lists.items()})
 
 
-def _placed(source: Source, home: Home, path: str, name: str, rule: str) -> str:
+def _without_full_paths(settings: Settings, folder: str) -> Settings:
+    """`Read(//srv/shop/keys/**)` in /srv/shop means `Read(/keys/**)`, which holds in a worktree too."""
+
+    def shortened(rule: str) -> str:
+        found = _PATH_RULE.fullmatch(rule.strip())
+        if not (found and found[2].startswith(("//", "~/"))):
+            return rule
+        full = found[2][1:] if found[2].startswith("//") else f"{Path.home()}{found[2][1:]}"
+        return f"{found[1]}({full.removeprefix(folder) or '/'})" if f"{full}/".startswith(f"{folder}/") else rule
+
+    lists = {name: list(map(shortened, getattr(settings.permissions, name))) for name in Rules.model_fields}
+    return settings.model_copy(update={"permissions": settings.permissions.model_copy(update=lists)})
+
+
+def _placed(source: Source, home: Home, path: str, name: str, rule: str) -> list[str]:
     if name == "allow" and source.place.hide_secrets(rule) != rule:
         source.leave_out(path, Cause.UNUSED, f"allow: `{rule}` is not offered, since it holds a secret.")
-        return ""
-    if not (placed := from_workspace(rule, home.prefix, restricts=name != "allow")):
+        return []
+    if not (placed := rules_for_workspace(rule, home.prefix, restricts=name != "allow")):
         source.leave_out(path, Cause.UNUSED, f"{name}: `{headline(rule)}` is about files outside the workspace.")
     return placed
 
 
-def from_workspace(rule: str, prefix: str, *, restricts: bool) -> str:
-    """Rewrites a rule from a folder above the workspace, whose path from there is `prefix`.
+def rules_for_workspace(rule: str, prefix: str, *, restricts: bool) -> list[str]:
+    """What a rule from a folder above the workspace becomes. `prefix` is the workspace's path from that folder.
 
-    With the prefix `api/`, `Read(./api/keys/**)` becomes `Read(/keys/**)`. One about other folders becomes nothing.
+    Members can read the rest of the repository, where rules name files from its top. So a restriction on reading is
+    also kept as it was written.
     """
     found = _PATH_RULE.fullmatch(rule)
     if not (prefix and found):
-        return rule
+        return [rule]
+    reaches_beside = restricts and tool_of(rule) in READING and not re.sub(r"^\.?/", "", found[2]).startswith(prefix)
+    rules = [_from_workspace(found, prefix, restricts=restricts), rule if reaches_beside else ""]
+    return list(dict.fromkeys(filter(None, rules)))
+
+
+def _from_workspace(found: re.Match[str], prefix: str, *, restricts: bool) -> str:
+    """With the prefix `api/`, `Read(./api/keys/**)` becomes `Read(/keys/**)`. One about other folders is dropped."""
     tool, pattern, folders = found[1], found[2], prefix.split("/")[:-1]
     parts = re.sub(r"^\.?/", "", pattern).rstrip("/").split("/")
     # As in gitignore, a lone name is found at any depth. So is `name/**` in a restriction.
@@ -71,7 +99,7 @@ def from_workspace(rule: str, prefix: str, *, restricts: bool) -> str:
     if len(rests) > 1 and restricts:  # `**/api/keys` names `keys` here and `api/keys` below, and one rule must do.
         return f"{tool}(**/{'/'.join(rests[-1]).removeprefix('**/')})"
     rest = "/".join(rests[0]) + "/" * pattern.endswith("/")
-    return rule if rest.removeprefix("**/") == pattern else f"{tool}({'' if rest.startswith('**/') else '/'}{rest})"
+    return found[0] if rest.removeprefix("**/") == pattern else f"{tool}({'' if rest.startswith('**/') else '/'}{rest})"
 
 
 def _left_after(parts: list[str], folders: list[str]) -> list[list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from agents.core.errors import InvalidArgument
-from agents.core.role_limits import ANY_MCP, EDITING, EVERY_TOOL, READING, Limits, tool_of
+from agents.core.role_limits import ANY_MCP, EVERY_TOOL, READING, Limits, tool_of
 from agents.core.roles import Role
 from agents.core.text import headline, in_a_list
 from agents.core.tools.registry import MCP_PREFIX
@@ -13,7 +13,7 @@ from agents.formats.documents import refuse_misspellings
 from agents.formats.repository.found import Cause
 from agents.formats.repository.front_matter import Fields, split_front_matter
 from agents.formats.repository.roles import make_role
-from agents.formats.repository.settings import from_workspace
+from agents.formats.repository.settings import rules_for_workspace
 from agents.formats.repository.source import Home, Source, TooMuch
 
 FOLDERS = {".claude/agents": 3, ".agents": 0}  # and how many folders deep each is searched
@@ -70,11 +70,11 @@ def _limits(source: Source, home: Home, path: str, fields: Fields) -> Limits:
     denied = []
     for entry in withheld or ():
         if entry != ANY_MCP and (entry.startswith(MCP_PREFIX) or "(" in entry) and _is_rule(source, entry):
-            denied.append(from_workspace(entry, home.prefix, restricts=True))
+            denied += rules_for_workspace(entry, home.prefix, restricts=True)
         else:  # A pattern that cannot be enforced costs the role the whole tool.
             gone = ANY_MCP if entry.startswith(MCP_PREFIX) else tool_of(entry)
             tools = [one for one in tools if gone not in ("*", tool_of(one), one.startswith(MCP_PREFIX) and ANY_MCP)]
-    return Limits(tuple(dict.fromkeys(tools)), tuple(filter(None, denied)))
+    return Limits(tuple(dict.fromkeys(tools)), tuple(denied))
 
 
 def _entries(fields: Fields, key: str) -> list[str] | None:
@@ -97,7 +97,7 @@ def _usable(source: Source, home: Home, entry: str) -> str:
     is_ours = tool.startswith(MCP_PREFIX) or (tool in EVERY_TOOL and tool not in READING)
     if not (is_ours and _is_rule(source, entry)):
         return ""
-    return from_workspace(entry, home.prefix, restricts=False) if tool in EDITING else entry
+    return next(iter(rules_for_workspace(entry, home.prefix, restricts=False)), "")
 
 
 def _is_rule(source: Source, entry: str) -> bool:
