@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 from agents.core.text import duration
+
+_EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
 
 
 class SpanKind(StrEnum):
@@ -63,6 +65,15 @@ class Span:
     @property
     def seconds(self) -> float:
         return (self.end - self.start).total_seconds()
+
+
+def milliseconds(moment: datetime) -> int:
+    """A timeline counts whole milliseconds since 1970, which is what an export keeps, so its sums are exact."""
+    return (moment - _EPOCH) // _MILLISECOND
+
+
+def moment_at(time: int) -> datetime:
+    return _EPOCH + time * _MILLISECOND
 
 
 def whole_parts(totals: Mapping[SpanKind, float]) -> list[tuple[SpanKind, int]]:

@@ -13,6 +13,7 @@ from agents.models.base import State
 from agents.queries.card_kinds import awaited_questions
 from agents.reports.flow import time_of
 from agents.reports.history import states_at
+from agents.reports.timeline.durations import Took
 
 _COLUMNS = ("number", "title", "priority", "status", "owner__name", "completed_at")
 
@@ -41,6 +42,7 @@ class BoardTask:
     blocks: list[int] = field(default_factory=list)
     cost_usd: Decimal = Decimal(0)
     hold: Hold | None = None
+    took: Took | None = None  # Only filled for those that a page shows.
 
     @property
     def is_open(self) -> bool:

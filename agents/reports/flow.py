@@ -10,7 +10,7 @@ from agents.actions.mail import EVERYONE, GROUP
 from agents.core.events import Kind
 from agents.core.search import Phrase
 from agents.core.states import IN_TURN, UNFINISHED_CALL, CallStatus, DeliveryStatus
-from agents.models import Delivery, Event, Member, Team, ToolCall
+from agents.models import Delivery, Event, Member, ModelCall, Team, ToolCall
 from agents.models.base import State
 from agents.queries.fates import FATE_COLUMNS, Fate, fate_of
 from agents.reports.history import states_at
@@ -166,6 +166,12 @@ def current_calls(team: Team) -> dict[str, str]:
     calls = list(_under_way(team))
     calls.sort(key=lambda call: (not call.reply_id and call.status == CallStatus.ASKING, -call.pk))
     return {names[call.member_id]: str(call) for call in calls if call.member_id in names}
+
+
+def model_calls_under_way(team: Team) -> dict[str, datetime]:
+    """By member's name, when its model call began."""
+    calls = ModelCall.objects.filter(member__team=team, settled_at=None).order_by()
+    return dict(calls.values_list("member__name", "started_at"))
 
 
 def peer_pairs(team: Team, end: int) -> list[tuple[str, str]]:

@@ -7,6 +7,7 @@ from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from agents.core.text import fine_duration
 from agents.core.tools.registry import facts_of
 from agents.core.tools.reported import COMMAND_TOOLS, EDITING_TOOLS, READING_TOOLS, SEARCH_TOOLS
 from agents.models.base import timestamp
@@ -57,6 +58,10 @@ def state(name: str, words: str | None = None) -> SafeString:
 def moment(at: datetime | str, style: str) -> SafeString:
     """The browser writes the text, in its own time zone. So a panel's HTML does not change as time passes."""
     return format_html('<time datetime="{}" data-as="{}"></time>', at if isinstance(at, str) else timestamp(at), style)
+
+
+def took(seconds: float, since: datetime | None) -> SafeString:
+    return format_html('<small class="took">{}</small>', moment(since, "age") if since else fine_duration(seconds))
 
 
 def region(panel_id: str, body: str) -> SafeString:

@@ -14,6 +14,7 @@ from agents.core.receipt import Permit, Step
 from agents.core.text import counted, headline
 from agents.models import Member
 from agents.models.base import State
+from agents.reports.timeline.durations import Took, call_took, step_took
 from dashboard.panels.team.figure import Figure
 from dashboard.render import marks
 from dashboard.render.arguments import argument_rows
@@ -35,6 +36,8 @@ register.filter("said_to", Permit.words)
 register.filter(marked)
 register.filter(counted)
 register.filter(headline)
+register.filter(call_took)
+register.filter(step_took)
 register.filter(text.fine_duration)
 register.filter("visible", lambda value: visible(str(value)))
 register.filter("spelled_out", lambda value: spelled_out(str(value)))
@@ -92,6 +95,12 @@ def _looks(member: Member | Figure | State | str) -> tuple[str, str, str]:
 def time(at: datetime | str | None, style: str = "clock") -> str:
     """`style` is `clock` (14:09:12), `minute` (14:09), `date` (3 May, 14:09) or `age` (2m 12s, and counting)."""
     return marks.moment(at, style) if at else ""
+
+
+@register.simple_tag
+def took(length: Took | None) -> str:
+    """How long something took, or has been going on. It is empty for None."""
+    return marks.took(*length) if length else ""
 
 
 @register.filter

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import pytest
 
+from agents.core.timeline import moment_at
 from agents.models import Member
 from agents.reports.timeline import cache, duration_of, timeline_of
-from agents.reports.timeline.tracks import moment_at
 
 
 def assert_the_timeline_is_sound(team):

@@ -50,8 +50,8 @@ def test_the_fold_reads_no_sentence_and_does_without_what_older_logs_lack(swarm,
 def test_set_up_and_the_check_are_on_the_path_and_a_later_check_is_not(swarm, clock):
     make_repository(swarm.workspace)
     write = call("bash", command="echo 1 > price # 5s")
-    answers_ = clock.taking(3, use(write)), clock.taking(4, say("Done."))
-    team = swarm.solo(*answers_, allow=["Bash", "Edit"], setup="true # 14s", check="true # 34s")
+    replies = clock.taking(3, use(write)), clock.taking(4, say("Done."))
+    team = swarm.solo(*replies, allow=["Bash", "Edit"], setup="true # 14s", check="true # 34s")
 
     path, seconds = path_of(team), duration_of(team)
     assert path[-4:-1] == [("lead", "setup", 14), ("lead", "tool", 5), ("lead", "model", 4)]
@@ -123,22 +123,29 @@ def test_a_call_begins_when_it_runs_and_not_when_it_is_asked_for(swarm, clock):
 
 
 def test_a_join_follows_each_child_that_it_waited_for(swarm, clock):
-    tasks = [{"name": name, "message": "Count."} for name in ("one", "two")]
-    swarm.script.add("one", clock.taking(11, say("Eleven.")))
-    swarm.script.add("two", clock.taking(22, say("Twenty-two.")))
+    tasks = [{"message": "Count.", "mode": role} for role in ("tester", "reviewer")]
+    swarm.script.add("tester-1", clock.taking(11, say("Eleven.")))
+    swarm.script.add("reviewer-1", clock.taking(22, say("Twenty-two.")))
     spawn = call("spawn_parallel_tasks", tasks=tasks, concurrent=False)
     swarm.script.add("lead", clock.taking(2, use(spawn)), clock.taking(3, say("Done.")))
     team = swarm.team()
     swarm.run()
 
-    assert path_of(team) == [("lead", "model", 2), ("one", "model", 11), ("two", "model", 22), ("lead", "model", 3)]
+    assert path_of(team) == [
+        ("lead", "model", 2),
+        ("tester-1", "model", 11),
+        ("reviewer-1", "model", 22),
+        ("lead", "model", 3),
+    ]
     assert spans_of(team, "lead") == [("model", 2), ("teammate", 33), ("model", 3)]
 
     clock.passes(100)
-    swarm.script.add("late", clock.taking(5, say("Five.")))
-    fan_out.spawn_parallel(swarm.person, team, SpawnParallel.parse({"tasks": [{"name": "late", "message": "Count."}]}))
+    swarm.script.add("researcher-1", clock.taking(5, say("Five.")))
+    fan_out.spawn_parallel(
+        swarm.person, team, SpawnParallel.parse({"tasks": [{"mode": "researcher", "message": "Count."}]})
+    )
     swarm.run()
-    assert path_of(team)[-2:] == [("lead", "idle", 100), ("late", "model", 5)]
+    assert path_of(team)[-2:] == [("lead", "idle", 100), ("researcher-1", "model", 5)]
     assert_the_timeline_is_sound(team)
 
 

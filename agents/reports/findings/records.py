@@ -12,13 +12,13 @@ from django.db.models import QuerySet, Sum
 
 from agents.core.findings import Evidence, Finding
 from agents.core.prices import Price, Reported, Usage
-from agents.core.timeline import SpanKind
+from agents.core.timeline import SpanKind, milliseconds
 from agents.models import Member, ModelCall, Preferences, Team, ToolCall, preferences
 from agents.queries.people import Person
 from agents.queries.steps import steps_of
 from agents.queries.subtree import subtree_ids
 from agents.reports.timeline import Timeline, timeline_of
-from agents.reports.timeline.tracks import KINDS, milliseconds
+from agents.reports.timeline.tracks import KINDS
 
 # A habit shows in a project's latest teams, and older ones would only slow the page.
 EARLIER_TEAMS = 10

@@ -4,8 +4,8 @@
 `axis` and `bars` lay that out for a page.
 """
 
+from agents.queries.duration import duration_of
 from agents.reports.timeline.cache import timeline_of
 from agents.reports.timeline.snapshot import Timeline
-from agents.reports.timeline.work import duration_of
 
 __all__ = ["Timeline", "duration_of", "timeline_of"]

@@ -9,11 +9,12 @@ from operator import or_
 
 from django.db.models import Q, QuerySet
 
+from agents.core.timeline import milliseconds
 from agents.models import Event, Team
+from agents.queries.duration import logged, teams_under
 from agents.reports.timeline.fold import FOLDED_TYPES, Fold
 from agents.reports.timeline.snapshot import Timeline
-from agents.reports.timeline.tracks import Leg, Row, chain_to, milliseconds
-from agents.reports.timeline.work import logged, teams_under
+from agents.reports.timeline.tracks import Leg, Row, chain_to
 
 MOST_TEAMS = 64
 # At about 200 bytes each. The latest team is kept whatever its size.

@@ -16,11 +16,11 @@ from agents.core.drivers import DRIVERS
 from agents.core.events import EventType
 from agents.core.states import IN_TURN, LIVE, Driver, MemberStatus, RequestStatus, TeamStatus
 from agents.core.text import headline
-from agents.core.timeline import WORKING, Milestone, SpanKind
+from agents.core.timeline import WORKING, Milestone, SpanKind, milliseconds
 from agents.queries.card_kinds import CARD_KINDS
+from agents.queries.duration import AWAITED_CHECKS, Logged, is_work
 from agents.reports.timeline.lives import Life, Scene
-from agents.reports.timeline.tracks import Doing, Leg, Row, Track, Who, first_leg, milliseconds
-from agents.reports.timeline.work import AWAITED_CHECKS, Logged, is_work
+from agents.reports.timeline.tracks import Doing, Leg, Row, Track, Who, first_leg
 
 LONGEST_LABEL = 120
 # A shorter delay before a step or a command counts as part of it.

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
 
-from agents.core.timeline import Span, SpanKind, path_in_words
+from agents.core.timeline import Span, SpanKind, moment_at, path_in_words
 from agents.models.base import State, timestamp
-from agents.reports.timeline.tracks import KINDS, Leg, Row, Track, moment_at
+from agents.reports.timeline.tracks import KINDS, Leg, Row, Track
 
 
 @dataclass(frozen=True)

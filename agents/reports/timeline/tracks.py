@@ -1,30 +1,20 @@
 """A member's spans, and the legs of the critical path, with running sums so that any stretch is totalled by bisection.
 
-Times are whole milliseconds since 1970, which is what an export keeps.
+Times are whole milliseconds since 1970.
 """
 
 from array import array
 from bisect import bisect_right
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from agents.core.timeline import SpanKind
 
 KINDS = tuple(SpanKind)
 _PLACES = {kind: place for place, kind in enumerate(KINDS)}
-_EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
 
 # Milliseconds for each of KINDS.
 Sums = list[int]
-
-
-def milliseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MILLISECOND
-
-
-def moment_at(time: int) -> datetime:
-    return _EPOCH + time * _MILLISECOND
 
 
 class Doing(NamedTuple):

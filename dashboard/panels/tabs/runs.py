@@ -7,6 +7,7 @@ from django.db.models import Prefetch
 
 from agents.core.states import UNFINISHED, Progress, RunEnding, TaskStatus
 from agents.models import Join, PlaybookRun, Run
+from agents.reports.timeline.durations import Took, join_took, runs_took
 from dashboard.panels.page import Page, may_write
 from dashboard.panels.panel import Context, panel
 
@@ -35,8 +36,9 @@ class ShownJoin:
     state: tuple[str, str]
     finished: int
     total: int
-    runs: list[tuple[Run, tuple[str, str]]]
+    runs: list[tuple[Run, tuple[str, str], Took | None]]
     left_out: int
+    took: Took | None
 
 
 def running_count(page: Page) -> int:
@@ -50,9 +52,10 @@ def runs(page: Page) -> Context:
         joins = joins.filter(pk__lt=before)
     found = list(joins.prefetch_related(Prefetch("runs", Run.objects.select_related("member")))[: JOINS + 1])
     statuses = dict(page.team.tasks.values_list("number", "status"))
+    durations = runs_took(page.team, found[:JOINS])
     playbook_run = page.team.playbook_runs.last()
     return {
-        "joins": [_shown(join, statuses) for join in found[:JOINS]],
+        "joins": [_shown(join, statuses, durations) for join in found[:JOINS]],
         "older": found[JOINS - 1].pk if len(found) > JOINS else None,
         "playbook_run": playbook_run,
         "playbook_state": playbook_run and STATES[playbook_run.ending or playbook_run.status],
@@ -62,7 +65,7 @@ def runs(page: Page) -> Context:
     }
 
 
-def _shown(join: Join, task_statuses: dict[int, str]) -> ShownJoin:
+def _shown(join: Join, task_statuses: dict[int, str], durations: dict[int, Took]) -> ShownJoin:
     """What is unfinished or failed comes first if there is no room for all."""
     all_runs = list(join.runs.all())
     if join.task_numbers:
@@ -71,8 +74,9 @@ def _shown(join: Join, task_statuses: dict[int, str]) -> ShownJoin:
     else:
         finished, total = sum(run.finished and _state_of_child(run) != NOT_RUN for run in all_runs), len(all_runs)
     kept = sorted(all_runs, key=lambda run: run.status == Progress.DONE)[:RUNS_OF_A_JOIN]
-    listed = [(run, _state_of_child(run)) for run in all_runs if run in kept]
-    return ShownJoin(join, _title(join), _state(join), finished, total, listed, len(all_runs) - len(kept))
+    listed = [(run, _state_of_child(run), durations.get(run.pk)) for run in all_runs if run in kept]
+    left_out = len(all_runs) - len(kept)
+    return ShownJoin(join, _title(join), _state(join), finished, total, listed, left_out, join_took(join, durations))
 
 
 def _title(join: Join) -> str:

@@ -13,6 +13,7 @@ from agents.models import Member
 from agents.queries.tasks import find_task
 from agents.reports.board import Board, BoardTask, board_of
 from agents.reports.history import states_at
+from agents.reports.timeline.durations import tasks_took
 from dashboard.panels.page import Page, may_write
 from dashboard.panels.panel import Context, panel
 from dashboard.panels.tabs.graph import lay_out
@@ -62,6 +63,7 @@ def tasks(page: Page) -> Context:
     found = [task for task in board.values() if _FILTERS[only][1](task) and _matches(task, words)]
     counts = {key: sum(bool(test(task)) for task in board.values()) for key, (_, test) in _FILTERS.items()}
     view = _graph(found) if page.query.get("view") == "graph" else {"columns": _columns(page, found, only)}
+    _add_durations(page, [task for column in view.get("columns", ()) for task, _ in column.cards])
     return {
         "is_empty": not board,
         "found": len(found),
@@ -71,6 +73,12 @@ def tasks(page: Page) -> Context:
         **_form_choices(page),
         **view,
     }
+
+
+def _add_durations(page: Page, shown: list[BoardTask]) -> None:
+    durations = tasks_took(page.team, [task.number for task in shown], page.at)
+    for task in shown:
+        task.took = durations.get(task.number)
 
 
 def _matches(task: BoardTask, words: tuple[Phrase, ...]) -> bool:
@@ -116,6 +124,7 @@ def task_side(page: Page) -> Context:
     if row.number not in board:
         return {"number": row.number}
     task = board[row.number]
+    _add_durations(page, [task])
     state = row.state() if page.at is None else states_at(page.team, [row.subject], page.at)[row.subject]
     history = page.team.events.filter(subject=row.subject, seq__lte=page.end)
     return {

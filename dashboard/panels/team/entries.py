@@ -1,9 +1,12 @@
 """How each event is drawn in the flow, and which events share a row."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate
+from operator import itemgetter
 from typing import Literal
 
 from agents.core.checks import RunStatus
@@ -12,11 +15,13 @@ from agents.core.outcomes import outcome_in
 from agents.core.search import Phrase
 from agents.core.states import MemberStatus, MessageType, RequestStatus, RunEnding
 from agents.core.text import counted, headline
+from agents.core.timeline import Milestone, milliseconds
 from agents.models import Event
 from agents.queries.fates import Fate, FateKind
 from agents.queries.reach import missed_by_message, missed_in_words
 from agents.reports import flow
 from agents.reports.search import excerpts
+from agents.reports.timeline.durations import Took, call_took
 from dashboard.panels.page import Page
 from dashboard.render.marks import tool_icon
 
@@ -63,6 +68,12 @@ _MARKERS: dict[str, tuple[str, str]] = {
     EventType.PUSHED: ("arrow-up", ""),
     EventType.PULL_REQUEST: ("branch", ""),
 }
+_MILESTONES: dict[str, tuple[str, str]] = {
+    Milestone.SETUP_BEGAN: ("folder", ""),
+    Milestone.SETUP_ENDED: ("folder", ""),
+    Milestone.BACKOFF_BEGAN: ("retry", "bad"),
+    Milestone.BACKOFF_ENDED: ("play", ""),
+}
 _SEEN_BY_EFFECT = {
     *("task_create", "task_update", "send_message", "spawn_agents", "swarm_spawn", "swarm_send_to", "swarm_ask_user"),
     *("swarm_set_context", "swarm_memory_write", "swarm_start_chat", "swarm_checkpoint", "swarm_finish"),
@@ -98,6 +109,7 @@ class Entry:
     to: int | None = None
     link: str = ""
     is_open: bool = False
+    took: Took | None = None
 
     @property
     def long_text(self) -> str:
@@ -138,16 +150,44 @@ class Drawing:
     def rows(self) -> list[tuple[Entry, ...]]:
         rows: list[tuple[Entry, ...]] = []
         opened, link_to = self.page.number("event"), self.page.link(event=0).removesuffix("0")
-        for event in self.events:
-            if event.kind == Kind.TOOL and self._is_drawn_otherwise(event):
-                continue
+        for event, at in self._as_they_happened():
             entry = self._entry(event)
+            entry.at = at
             entry.link, entry.is_open = entry.link or f"{link_to}{event.seq}", event.seq == opened
             if rows and _fits(entry, rows[-1]):
                 rows[-1] += (entry,)
             else:
                 rows.append((entry,))
         return rows
+
+    def _as_they_happened(self) -> list[tuple[Event, datetime]]:
+        """Gives each event with its time. A call is logged when it is asked for, but is drawn where it began to run."""
+        shown = [event for event in self.events if event.kind != Kind.TOOL or not self._is_drawn_otherwise(event)]
+        reached = list(accumulate((milliseconds(event.at) for event in shown), max))
+        placed = []
+        for index, event in enumerate(shown):
+            place, at = (index, 0), event.at
+            if (began := self._beginning(event)) and milliseconds(began) > reached[index]:
+                place, at = (bisect_right(reached, milliseconds(began)) - 1, milliseconds(began)), began
+            elif self._is_queued(event):
+                place = (len(shown), 0)
+            placed.append((place, event, at))
+        return [(event, at) for _, event, at in sorted(placed, key=itemgetter(0))]
+
+    def _beginning(self, event: Event) -> datetime | None:
+        """None unless its call had begun by the position that the page shows. A team tool ends as it begins."""
+        fate = self.fates.get(event.call or 0)
+        if not fate or self._is_pending(event):
+            return None
+        began = fate.call.started_at or (fate.call.finished_at if fate.has_run else None)
+        return began if began and not (self.by and began > self.by) else None
+
+    def _is_queued(self, event: Event) -> bool:
+        fate = self.fates.get(event.call or 0)
+        return bool(fate and fate.kind == FateKind.QUEUED and not self.by and not self._is_pending(event))
+
+    def _is_pending(self, event: Event) -> bool:
+        return event.kind == Kind.REQUEST and self.settled.get(event.subject, 0) < event.seq
 
     def _is_drawn_otherwise(self, called: Event) -> bool:
         """A request stands for its call as well, and so does a team tool's effect, unless a filter could hide that."""
@@ -166,7 +206,7 @@ class Drawing:
         entry = Entry(event.seq, event.at, event.kind, shape, who, looks["color"], lane, looks["icon"], text)
         if event.type == EventType.MESSAGE:
             self._as_message(entry, event)
-        elif event.kind == Kind.REQUEST and self.settled.get(event.subject, 0) < event.seq:
+        elif self._is_pending(event):
             self._as_pending(entry, event)
         elif event.call:
             self._as_call(entry, event, event.call)
@@ -187,6 +227,8 @@ class Drawing:
         entry.shape, entry.icon = "tool", tool_icon(event.data.get("request", event.data)["tool"])
         if (known := self.fates.get(call)) and known.call.edited_input is not None:
             entry.text, entry.tone = headline(f"Edited: {known.call}", 160), "edited"
+        entry.took = call_took(known.call, self.by) if known else None
+        entry.note = known.label if known and self._is_queued(event) else ""
         if not (fate := self._final_fate(call)) or (fate.has_run and not fate.failed):
             return
         entry.note = "Failed" if fate.has_run else fate.label
@@ -236,6 +278,8 @@ def party(name: str) -> str:
 
 
 def _marker_looks(event: Event) -> tuple[str, str]:
+    if "milestone" in event.data:
+        return _MILESTONES.get(str(event.data["milestone"]), ("info", ""))
     if event.type == EventType.EXITED:
         status = event.data["member"]["status"]
         return status, "bad" if status == MemberStatus.ERROR else ""

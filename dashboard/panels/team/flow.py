@@ -1,13 +1,15 @@
 """The swimlanes: a bounded window on the log, which `?kind=`, `?lane=` and `?q=` sift and `?near=` moves."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from agents.core.errors import InvalidArgument
 from agents.core.events import EventType, Kind
 from agents.core.search import Phrase
 from agents.core.states import MemberStatus, TeamStatus
 from agents.core.text import headline
-from agents.reports.flow import FLOW_KINDS, MOST_COUNTED, Sieve, Window, window
+from agents.queries.duration import duration_of
+from agents.reports.flow import FLOW_KINDS, MOST_COUNTED, Sieve, Window, model_calls_under_way, window
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, fragment, panel
 from dashboard.panels.team.entries import Drawing
@@ -64,7 +66,7 @@ def flow(page: Page) -> Context:
         "anchor": anchor,
         "fresh": _fresh(page, shown),
         "follow_link": page.link(**FOLLOW),
-        "length": page.end_time - page.team.created_at,
+        "length": duration_of(page.team, page.at),
         "most_counted": MOST_COUNTED,
         "longest_search": LONGEST_SEARCH,
         **scrubber(page),
@@ -118,9 +120,10 @@ def _lanes(page: Page, shown: Window, sieve: Sieve) -> tuple[Figure | None, ...]
     return (*drawn, None) if len(drawn) < LANES_IN_VIEW else (None, *drawn)
 
 
-def _speakers(page: Page, lanes: tuple[Figure | None, ...]) -> tuple[tuple[int, Figure], ...]:
-    """The members whose text may be arriving, with their lanes."""
+def _speakers(page: Page, lanes: tuple[Figure | None, ...]) -> tuple[tuple[int, Figure, datetime | None], ...]:
+    """The members whose text may be arriving, with their lanes, and when any model call that is under way began."""
     if page.at or page.team.status != TeamStatus.RUNNING:
         return ()
     active = [(number, lane) for number, lane in enumerate(lanes, 1) if lane and lane.status == MemberStatus.ACTIVE]
-    return tuple(active[:MOST_STREAMS])
+    began = model_calls_under_way(page.team) if active else {}
+    return tuple((number, lane, began.get(lane.name)) for number, lane in active[:MOST_STREAMS])

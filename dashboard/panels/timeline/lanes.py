@@ -6,10 +6,10 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from agents.core.text import fine_duration
-from agents.core.timeline import KIND_WORDS, SpanKind
+from agents.core.timeline import KIND_WORDS, SpanKind, moment_at
 from agents.reports.timeline.axis import Axis, clock_face
 from agents.reports.timeline.bars import Bar
-from agents.reports.timeline.tracks import Doing, Row, Who, moment_at
+from agents.reports.timeline.tracks import Doing, Row, Who
 from dashboard.panels.timeline.address import Address
 
 # A narrower bar has no room for an icon even on a wide screen.

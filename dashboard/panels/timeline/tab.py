@@ -4,10 +4,10 @@ from datetime import datetime
 from heapq import nlargest
 from typing import NamedTuple
 
-from agents.core.timeline import KIND_WORDS, SpanKind, whole_parts
+from agents.core.timeline import KIND_WORDS, SpanKind, moment_at, whole_parts
 from agents.reports.timeline import Timeline, timeline_of
 from agents.reports.timeline.bars import Bar, bars_of, critical_stretches
-from agents.reports.timeline.tracks import Row, moment_at
+from agents.reports.timeline.tracks import Row
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, fragment, panel
 from dashboard.panels.timeline.address import Address

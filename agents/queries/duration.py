@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from agents.core.checks import CheckReason, RunStatus
 from agents.core.events import EventType
 from agents.core.states import MemberStatus
+from agents.core.timeline import milliseconds
 from agents.models import Event, Team
-from agents.reports.timeline.tracks import milliseconds
 
 # The runs of a check that a team's work waits for. A person's may come weeks later.
 AWAITED_CHECKS = (CheckReason.REST, CheckReason.MERGE, CheckReason.BASELINE)
