@@ -52,7 +52,7 @@ def test_the_tab_tells_a_known_run_and_each_bar_opens_what_it_stands_for(swarm, 
     step = owner.sees(bar(page, "tester, 7s from"))
     assert "Step 3" in step["selected-span"] and "on the critical path" in step["selected-span"]
     assert re.findall(r"Step \d", step["side"].words)[-1] == "Step 3"
-    command = owner.sees(bar(page, "Commands: Run echo installing"))["inspector"]
+    command = owner.sees(bar(page, "Commands: Bash echo installing"))["inspector"]
     assert "installing" in command and "Duration 1m 6s" in command
     assert "Open request" in owner.sees(bar(page, "Waiting for you"))["inspector"]
 
@@ -82,7 +82,7 @@ def test_durations_are_shown_wherever_steps_calls_tasks_and_runs_are(swarm, cloc
     assert "Worked on 10m 49s" in owner.sees("tasks", task=2)["side"]
     assert owner.sees("runs")["tab"].words.count("Done 17s") == 2
     flow = owner.sees()["tab"].words
-    assert re.search(r"Approved Run echo installing # 66s .*Run echo installing # 66s 1m 6s", flow)
+    assert re.search(r"Approved Bash echo installing # 66s .*Bash echo installing # 66s 1m 6s", flow)
     assert re.search(r"Backs off: the key has reached its rate limit.*Resumed 4 members.*Back-off ended", flow)
 
     clock.passes(9_000)
@@ -94,14 +94,14 @@ def test_durations_are_shown_wherever_steps_calls_tasks_and_runs_are(swarm, cloc
 def test_the_flow_shows_set_up_and_each_call_where_it_ran(swarm, clock, owner):
     make_repository(swarm.workspace)
     calls = call("bash", command="touch first # 5s"), call("bash", command="echo second")
-    swarm.solo(use(*calls), say("Done."), allow=["Bash(echo *)"], setup="true # 14s")
+    swarm.solo(use(*calls), clock.taking(1, say("Done.")), allow=["Bash(echo *)"], setup="true # 14s")
     assert re.search(r"touch first.*echo second", owner.sees()["flow-rows"].words)
     clock.passes(30)
     requests.approve(swarm.person, swarm.requests()[0])
     swarm.run()
 
     rows = owner.sees()["flow-rows"]
-    order = r"Approved.*Running the setup command: true # 14s.*Set-up ended.*touch first # 5s 5s.*echo second"
+    order = r"Running the setup command: true # 14s.*Set-up ended.*Approved.*first # 5s 5s.*echo second.*Went idle"
     assert re.search(order, rows.words)
     times = re.findall(r'datetime="([^"]+)"', rows.html)
     assert times == sorted(times)
