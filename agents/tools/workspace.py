@@ -17,9 +17,10 @@ from agents.queries.attempts import Attempt
 from agents.queries.mcp import Toolbox
 from agents.queries.pictures import find_picture
 from agents.tools.tool import A, GatedTool, Output, OwnTool
-from agents.workspace import edits, reading
+from agents.workspace import edits, reading, searching
 from agents.workspace.edits import Change, SeenOf
-from agents.workspace.folder import TMP, Folder
+from agents.workspace.folder import Folder
+from agents.workspace.places import locate
 from agents.workspace.searching import Readable
 
 # Stored rejections have fingerprints from before these arguments, which therefore count only where they are used.
@@ -80,13 +81,22 @@ class WorkspaceTool(OwnTool[A], GatedTool[tuple[Folder, Readable]]):
         return self.run(Workplace(lease, call, *context), self.parse(call.arguments))
 
 
-def _reading(folder: Folder, arguments: ReadFile | Grep | GitDiff | GitLog) -> Reading:
+def _reading(folder: Folder, arguments: GitDiff | GitLog) -> Reading:
     return Reading(folder.resolve(arguments.path))
 
 
-def _reading_here_or_in_tmp(folder: Folder, arguments: ReadFile | Grep) -> Reading:
-    found = folder.in_tmp(arguments.path)
-    return Reading(f"{TMP}/{found[1]}".removesuffix("/.")) if found else _reading(folder, arguments)
+def _reading_anywhere(folder: Folder, path: str) -> Reading:
+    """The rest of a worktree is the team's own. The rest of a person's checkout gets its full path, and so asks."""
+    place = locate(folder, path)
+    names = place.names_for_rules(place.path)
+    if place.is_beside and not folder.worktree:
+        return Reading(str(place.folder.root / place.path), names)
+    return Reading(names[0], names[1:])
+
+
+def _globbing(folder: Folder, arguments: Glob) -> Reading:
+    start = searching.split_pattern(arguments.pattern)[0]
+    return _reading_anywhere(folder, start) if locate(folder, start).is_beside else Reading(".")
 
 
 def _editing(folder: Folder, arguments: Edit) -> Editing:
@@ -118,7 +128,7 @@ read_file = WorkspaceTool(
     icon="file",
     wants_to="read a file",
     fields={"path": ("Path", "line"), "offset": ("First line", "number"), "limit": ("How many lines", "number")},
-    operation=_reading_here_or_in_tmp,
+    operation=lambda folder, arguments: _reading_anywhere(folder, arguments.path),
     preview=None,
     run=_read_page,
     repeatable=True,
@@ -132,7 +142,7 @@ glob = WorkspaceTool(
     icon="search",
     wants_to="search files",
     fields={"pattern": ("Pattern", "line")},
-    operation=lambda folder, arguments: Reading("."),
+    operation=_globbing,
     preview=None,
     run=_read,
     repeatable=True,
@@ -153,7 +163,7 @@ grep = WorkspaceTool(
         "context": ("Lines around each match", "number"),
         "files_only": ("Only name the files", "flag"),
     },
-    operation=_reading_here_or_in_tmp,
+    operation=lambda folder, arguments: _reading_anywhere(folder, arguments.path),
     preview=None,
     run=_read,
     repeatable=True,

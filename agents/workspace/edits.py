@@ -32,6 +32,9 @@ from agents.workspace.lines import (
     with_lf,
 )
 from agents.workspace.masked_edits import edited_behind_masks, typed_text
+from agents.workspace.near_misses import TextNotFound, text_not_found
+from agents.workspace.places import Place
+from agents.workspace.searching import no_such_file
 
 # Gives what a member has seen of a path whose content has the given hash.
 SeenOf = Callable[[str, str], Seen | None]
@@ -101,7 +104,13 @@ def plan(folder: Folder, args: Edit, earlier: Sequence[Edit] = (), seen_of: Seen
         with suppress(Refusal):  # An edit that is refused changes nothing.
             if folder.resolve(edit.path) == path:
                 before = edited_behind_masks(_edited, path, before, edit, secrets)
-    after = edited_behind_masks(_edited, path, before, args, secrets)
+    if before is None and isinstance(args, EditFile):
+        raise NotFound(f"{no_such_file(Place(folder, path)).problem} To create it, use write_file.")
+    try:
+        after = edited_behind_masks(_edited, path, before, args, secrets)
+    except TextNotFound as missed:
+        has_read = seen_of and seen_of(path, version_of(stored or b""))
+        raise missed.quoting() if has_read else missed from None
     ends_before, ends_after = line_ends(decoded(before or b"")), line_ends(decoded(after))
     diff = secrets.hidden_in_diff(diff_contents(path, before, after), typed_text(args))
     return Change(
@@ -186,7 +195,7 @@ def _edited(path: str, content: bytes | None, args: Edit) -> bytes:
     if storable(text) != text:
         raise InvalidArgument("The new text holds a NUL or a lone surrogate. Write it as an escape sequence.")
     if content is None and isinstance(args, EditFile):
-        raise NotFound(f"There is no file {path}. Use write_file to create it, or glob to find the right path.")
+        raise NotFound(f"There is no file {path}.")
     old = decoded(require_text(path, content or b""))
     mark = BOM if old.startswith(BOM) else ""
     old, text = old.removeprefix(mark), text.removeprefix(mark)
@@ -244,10 +253,7 @@ def _old_and_new(text: str, args: EditFile) -> tuple[str, str]:
 def _only_place(path: str, text: str, old: str, advice: str) -> int:
     first = text.find(old)
     if first < 0:
-        raise InvalidArgument(
-            f"old_string does not occur in {path}. Read the file again and copy the text exactly, "
-            "with its indentation and without line numbers."
-        )
+        raise text_not_found(path, text, old)
     if (second := text.find(old, first + 1)) >= 0:
         one, other = (text.count("\n", 0, position) + 1 for position in (first, second))
         raise InvalidArgument(f"old_string occurs more than once in {path}, first on lines {one} and {other}. {advice}")

@@ -1,4 +1,4 @@
-"""Lists the files under one path of a working folder, less what git ignores.
+"""Lists the files under one path of a working folder, less what git ignores, unless it ignores all of them.
 
 A submodule or a nested repository is listed as a plain folder is, from a blank repository. Its own `.git` may have been
 written by a command, so git never opens it.
@@ -33,6 +33,7 @@ class Listing:
     indexed: list[str] = field(default_factory=list)
     unindexed: list[str] = field(default_factory=list)
     repositories: list[str] = field(default_factory=list)
+    is_ignored: bool = False  # Such as an installed package, which a search reaches only by naming it.
 
     def __len__(self) -> int:
         return len(self.indexed) + len(self.unindexed)
@@ -79,6 +80,10 @@ def _with_inner_repositories(git: Git, place: str, blank: Callable[[], Path], sk
     inner = {name: "." for name in listing.repositories if is_under(name, [place])}
     if not listing and not inner:
         inner = {name: posixpath.relpath(place, name) for name in _repositories_around(git, place)}
+    if not listing and not inner and place != ".":
+        listing = _list(git, place, ignored_too=True)
+        yield listing
+        inner = {name: "." for name in listing.repositories if is_under(name, [place])}
     for name, inner_place in inner.items():
         if _is_real_folder(git.folder / name) and not is_under(str(git.folder / name), skip):
             yield from _with_inner_repositories(Git(git.folder / name, blank()), inner_place, blank, skip)
@@ -95,9 +100,10 @@ def _repositories_around(git: Git, place: str) -> list[str]:
     return []
 
 
-def _list(git: Git, place: str) -> Listing:
-    listing, unwatched = Listing(git, place), list[str]()
-    options = ("-z", "-v", "--stage", "--others", "--exclude-standard", f"--exclude=*{UNFINISHED}")
+def _list(git: Git, place: str, *, ignored_too: bool = False) -> Listing:
+    listing, unwatched = Listing(git, place, is_ignored=ignored_too), list[str]()
+    options = ["-z", "-v", "--stage", "--others", f"--exclude=*{UNFINISHED}"]
+    options += [] if ignored_too else ["--exclude-standard"]
     for entry in git.names("ls-files", *options, "--", place):
         if entry[0] == "?":
             (listing.repositories if entry[-1] == "/" else listing.unindexed).append(entry[2:].removesuffix("/"))

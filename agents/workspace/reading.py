@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from agents.core.errors import InvalidArgument, Refusal
+from agents.core.errors import InvalidArgument, NotFound, Refusal
 from agents.core.pictures import Fitted, fit, format_of
 from agents.core.text import clip, counted, storable
 from agents.core.tools.workspace import GitDiff, GitLog, Glob, Grep, Read, ReadFile
 from agents.workspace.excerpts import Excerpt, version_of
 from agents.workspace.files import read_bytes
-from agents.workspace.folder import TMP, Folder
+from agents.workspace.folder import Folder
 from agents.workspace.git_tools import git_diff, git_log
 from agents.workspace.lines import decoded, has_invalid_bytes, line_ends, require_text, shown
-from agents.workspace.searching import Readable, glob, grep
+from agents.workspace.places import locate
+from agents.workspace.searching import Readable, glob, grep, no_such_file
 
 MAX_OUTPUT = 60_000
 MAX_LINE = 2000
@@ -23,8 +24,6 @@ INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 
 def read(folder: Folder, args: Read, readable: Readable) -> str:
     """Run a read tool that was allowed. `readable` rules on the files that it meets but was not asked for by name."""
-    if isinstance(args, Grep) and (found := folder.in_tmp(args.path)):
-        return read(found[0], args.model_copy(update={"path": f"./{found[1]}"}), lambda path: readable(f"{TMP}/{path}"))
     match args:
         case ReadFile():
             text = read_file(folder, args).text
@@ -70,9 +69,12 @@ class Page(NamedTuple):
 
 
 def read_file(folder: Folder, args: ReadFile) -> Page:
-    place, name = folder.in_tmp(args.path) or (folder, folder.resolve(args.path))
-    path = name if place is folder else f"{TMP}/{name}"
-    data = read_bytes(place.root, name)
+    place = locate(folder, args.path)
+    path = place.name
+    try:
+        data = read_bytes(place.folder.root, place.path)
+    except NotFound:
+        raise no_such_file(place) from None
     if format_of(data):
         picture = fit(data, path)
         return Page(picture.caption, "", None, picture)

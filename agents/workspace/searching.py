@@ -12,6 +12,7 @@ import regex
 from wcmatch import glob as wildcards
 from wcmatch._wcparse import PatternLimitException
 
+from agents.core.brackets import with_plain_brackets
 from agents.core.errors import Forbidden, InvalidArgument, NotFound, Refusal
 from agents.core.text import counted, storable
 from agents.core.tools.workspace import Glob, Grep
@@ -21,6 +22,8 @@ from agents.workspace.git.runs import Git, split_names
 from agents.workspace.lines import require_text, shown
 from agents.workspace.listing import Listing, listings, on_disk, paths_in
 from agents.workspace.loose_patterns import LoosePattern, loosen
+from agents.workspace.near_misses import similar_paths
+from agents.workspace.places import Place, locate
 
 Readable = Callable[[str], bool]
 
@@ -38,6 +41,7 @@ READING_SHARE = 0.2
 MAX_THREADS = 8
 
 _GAP = "--"
+_SKIPS_IGNORED = "What git ignores is skipped, unless the path names its folder."
 _MORE_MATCHES = "[There are more matches. Narrow the pattern or the path to see them.]"
 _UNNAMED_WITHHELD = "\n[Any files that need permission were left out; ask for one by its path.]"
 _WILDCARDS = wildcards.GLOBSTAR | wildcards.BRACE | wildcards.DOTGLOB
@@ -45,17 +49,21 @@ _WILDCARDS = wildcards.GLOBSTAR | wildcards.BRACE | wildcards.DOTGLOB
 
 def glob(folder: Folder, args: Glob, readable: Readable) -> str:
     deadline = time.monotonic() + TIME_LIMIT
-    wanted = _relative_pattern(folder, args.pattern)
-    pattern = _glob_pattern(wanted)
-    with listings(folder, _fixed_start(wanted)) as listed:
-        names = sorted({path for listing in listed for path in paths_in(folder, listing, listing.names)})
-    matching, is_cut = _until_cut(path for path in names if pattern.match(path, timeout=_time_left(deadline)))
-    paths = on_disk(folder.root.resolve(), matching)
+    start, rest = split_pattern(args.pattern)
+    place = locate(folder, start)
+    inside, readable = "" if place.path == "." else f"{place.path}/", _readable_in(place, readable)
+    with listings(place.folder, posixpath.normpath(inside + split_pattern(rest, whole=True)[0])) as listed:
+        names = sorted({path for listing in listed for path in paths_in(place.folder, listing, listing.names)})
+    pattern = _glob_pattern(rest, names)
+    matching, is_cut = _until_cut(
+        path for path in names if pattern.match(path.removeprefix(inside), timeout=_time_left(deadline))
+    )
+    paths = on_disk(place.folder.root.resolve(), matching)
     if is_cut and not paths:
         raise InvalidArgument("The pattern takes too long to match. Use fewer wildcards.")
     if not paths:
-        return "No file matches. `*` stays in one folder and `**/` crosses folders. What git ignores is skipped."
-    lines = [path if readable(path) else f"{path} (reading it needs permission)" for path in paths[:MAX_PATHS]]
+        return f"No file matches. `*` stays in one folder and `**/` crosses folders. {_SKIPS_IGNORED}"
+    lines = [place.spell(path) + " (reading it needs permission)" * (not readable(path)) for path in paths[:MAX_PATHS]]
     if len(paths) > MAX_PATHS:
         lines.append(f"[{len(paths) - MAX_PATHS:,} more. Narrow the pattern to see them.]")
     if is_cut:
@@ -65,34 +73,52 @@ def glob(folder: Folder, args: Glob, readable: Readable) -> str:
 
 def grep(folder: Folder, args: Grep, readable: Readable) -> str:
     deadline = time.monotonic() + TIME_LIMIT
-    pattern, start = _grep_pattern(args.pattern, args.ignore_case), folder.resolve(args.path)
-    if not os.path.lexists(folder.root / start):
-        raise NotFound(f"There is no file or folder {start}. Use glob to find the right path.")
-    if not (folder.root / start).is_dir():
-        return _search(pattern, args, [(start, require_text(start, read_bytes(folder.root, start)))], deadline)
-    with listings(folder, start) as listed:
+    pattern, place = _grep_pattern(args.pattern, args.ignore_case), locate(folder, args.path)
+    root, start, readable = place.folder.root, place.path, _readable_in(place, readable)
+    if not os.path.lexists(root / start):
+        raise no_such_file(place, "file or folder")
+    if not (root / start).is_dir():
+        return _search(pattern, args, [(place.name, require_text(place.name, read_bytes(root, start)))], deadline)
+    with listings(place.folder, start) as listed:
         is_wide = sum(map(len, listed)) > FEW_FILES
         loose = loosen("(?i)" * args.ignore_case + args.pattern) if is_wide else None
         picked = [_worth_reading(listing, loose, deadline - TIME_LIMIT * READING_SHARE) for listing in listed]
-    paths = sorted({path for one in picked for path in paths_in(folder, one.listing, one.names)})
-    paths = _like(folder, args.glob, start, paths, deadline) if args.glob else paths
+    paths = sorted({path for one in picked for path in paths_in(place.folder, one.listing, one.names)})
+    paths = _like(place, args.glob, paths, deadline) if args.glob else paths
     too_large: list[str] = []
-    files = _text_files(folder, paths, readable, too_large, deadline)
+    files = (
+        (place.spell(path), text) for path, text in _text_files(place.folder, paths, readable, too_large, deadline)
+    )
     found = _search(pattern, args, files, deadline, is_cut=any(one.is_cut for one in picked))
     if is_wide:  # To name the withheld files among those that git picked would tell what they hold.
         note = "" if found.endswith(_MORE_MATCHES) else _UNNAMED_WITHHELD
     else:
-        note = withheld([path for path in on_disk(folder.root.resolve(), paths) if not readable(path)])
-    return found + note + _left_out(too_large, "for size")
+        note = withheld([place.spell(path) for path in on_disk(root.resolve(), paths) if not readable(path)])
+    return found + note + _left_out([place.spell(path) for path in too_large], "for size")
 
 
-def _like(folder: Folder, given: str, start: str, paths: list[str], deadline: float) -> list[str]:
-    """A glob with no slash is for names at any depth. Another begins at the working folder, or at `start`."""
-    wanted, is_kept = _relative_pattern(folder, given.removeprefix("!")), not given.startswith("!")
-    pattern = _glob_pattern(wanted if "/" in wanted else f"**/{wanted}")
+def no_such_file(place: Place, what: str = "file") -> NotFound:
+    """Names the files that the path nearly is. `glob` would list them for anyone, so no rule is asked."""
+    with listings(place.folder, ".") as listed:
+        known = {path for listing in listed for path in paths_in(place.folder, listing, listing.names)} - {place.path}
+    advice = similar_paths(place.path, sorted(known), place.spell) or "Use glob to find the right path."
+    return NotFound(f"There is no {what} {place.name}. {advice}")
+
+
+def _readable_in(place: Place, readable: Readable) -> Readable:
+    return lambda path: all(map(readable, place.names_for_rules(path)))
+
+
+def _like(place: Place, given: str, paths: list[str], deadline: float) -> list[str]:
+    """A glob with no slash is for names at any depth. Another begins at the working folder, or at the searched one."""
+    wanted, is_kept = given.removeprefix("!"), not given.startswith("!")
+    for start in (f"{place.folder.root}/", f"{place.folder.root.resolve()}/", "./"):
+        wanted = wanted.removeprefix(start)
+    pattern = _glob_pattern(wanted + "**" * wanted.endswith("/") if "/" in wanted else f"**/{wanted}", paths)
 
     def matches(path: str) -> bool:
-        return any(pattern.match(one, timeout=_time_left(deadline)) for one in {path, path.removeprefix(f"{start}/")})
+        spellings = {place.spell(path), path.removeprefix(f"{place.path}/")}
+        return any(pattern.match(one, timeout=_time_left(deadline)) for one in spellings)
 
     kept, is_cut = _until_cut(path for path in paths if matches(path) == is_kept)
     if is_cut:
@@ -120,7 +146,9 @@ def _worth_reading(listing: Listing, loose: LoosePattern | None, deadline: float
     """Has git pick the files that may hold a match. Where it cannot, all of them are read."""
     if not loose or not listing:
         return _Picked(listing, listing.names)
-    if len(listing.unindexed) <= FEW_FILES and listing.indexed:
+    if listing.is_ignored:
+        scope, unsearched = ["--untracked", "--no-exclude-standard"], list[str]()
+    elif len(listing.unindexed) <= FEW_FILES and listing.indexed:
         scope, unsearched = [], listing.unindexed
     else:  # Git then walks the folder, and passes over a tracked file that an ignore rule covers.
         scope = ["--untracked"]
@@ -177,7 +205,7 @@ def _search(
         if not lines:
             raise InvalidArgument(f"The search was stopped after {TIME_LIMIT:g} seconds, with no match yet. {advice}")
         lines.append(f"[The search was stopped after {TIME_LIMIT:g} seconds, so there may be more matches. {advice}]")
-    return "\n".join(lines[lines[:1] == [_GAP] :]) or "No match. Binary files and what git ignores are skipped."
+    return "\n".join(lines[lines[:1] == [_GAP] :]) or f"No match. Binary files are skipped. {_SKIPS_IGNORED}"
 
 
 def _until_cut(results: Iterable[str]) -> tuple[list[str], bool]:
@@ -242,23 +270,24 @@ def _grep_pattern(pattern: str, ignore_case: bool) -> regex.Pattern[str]:
         raise InvalidArgument(f"The pattern is not a regular expression: {error}. Escape ( [ * + with \\.") from None
 
 
-def _relative_pattern(folder: Folder, pattern: str) -> str:
-    for start in (f"{folder.root}/", f"{folder.root.resolve()}/", "./"):
-        pattern = pattern.removeprefix(start)
-    if pattern.startswith("/") or ".." in pattern.split("/"):
-        raise Forbidden("The pattern leads outside your working folder. Make it relative, without `..`.")
-    return pattern + "**" if pattern.endswith("/") else pattern
+def split_pattern(pattern: str, *, whole: bool = False) -> tuple[str, str]:
+    """Gives the folder before a glob's first wildcard, and the rest. With `whole`, the first part may name a file."""
+    parts = (pattern + "**" * pattern.endswith("/")).split("/")
+    candidates = parts if whole else parts[:-1]
+    fixed = list(takewhile(lambda name: not regex.search(r"[*?\[{\\]", name) and storable(name) == name, candidates))
+    if ".." in (rest := parts[len(fixed) :]):
+        raise Forbidden("The pattern leads outside your working folder. Put any `..` before its first wildcard.")
+    return "/".join(fixed) or ("/" if fixed else "."), "/".join(rest)
 
 
-def _fixed_start(pattern: str) -> str:
-    """Gives the path before the pattern's first wildcard, under which every match lies."""
-    names = takewhile(lambda name: not regex.search(r"[*?\[{\\]", name) and storable(name) == name, pattern.split("/"))
-    return posixpath.normpath("/".join(names))
+def _glob_pattern(pattern: str, paths: list[str]) -> regex.Pattern[str]:
+    """Brackets that one of the `paths` spells out, as in app/[id], mean themselves and no choice of letters."""
 
+    def as_meant(brackets: regex.Match[str]) -> str:
+        return with_plain_brackets(brackets[0]) if any(brackets[0] in path for path in paths) else brackets[0]
 
-def _glob_pattern(pattern: str) -> regex.Pattern[str]:
     try:
-        choices, _ = wildcards.translate(pattern, flags=_WILDCARDS)
+        choices, _ = wildcards.translate(regex.sub(r"(?<!\\)\[+[^][/\\]+\]+", as_meant, pattern), flags=_WILDCARDS)
     except PatternLimitException:
         raise InvalidArgument("The pattern's braces give too many choices. Use a wildcard instead.") from None
     return regex.compile("|".join(choices) or "$^")

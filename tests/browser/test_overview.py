@@ -43,7 +43,9 @@ def test_the_morning_by_keyboard_and_on_a_phone(morning, open_page, tmp_path):
     page = open_page(morning, "/")
     expect(page.locator("#group-to-review .team-row")).to_have_count(2)
     assert morning.api.post("/teams/cents/merge", {}).status == 204
-    expect(page.locator("#news")).to_contain_text("4 teams need you, 1 is ready to review, 1 is at work and 1 was merged")
+    expect(page.locator("#news")).to_contain_text(
+        "4 teams need you, 1 is ready to review, 1 is at work and 1 was merged"
+    )
     expect(page.locator("#group-at-work")).to_contain_text("sleep 600")
     expect(page).to_have_title("(4) Overview · Swarmweb")
     assert is_sound(page, tmp_path / "overview.png")

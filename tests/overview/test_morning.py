@@ -21,7 +21,11 @@ ASKS = use(call("bash", command="make deploy"))
 HIRES = use(call("spawn_agents", agents=[{"name": "coder", "role": "senior-engineer", "message": "Write it."}]))
 # Each team's answers, its group, and what both its row and the briefing say.
 NIGHT = {
-    "verified": ([write("new", "a\nb\n"), finish(summary="Added two lines.")], "to-review", "Verified|Added two lines."),
+    "verified": (
+        [write("new", "a\nb\n"), finish(summary="Added two lines.")],
+        "to-review",
+        "Verified|Added two lines.",
+    ),
     "unchecked": ([write("docs"), finish(summary=HOSTILE)], "to-review", HOSTILE),
     "merged": ([write("merged"), finish(summary="Ready to merge.")], "merged", ""),
     "answered": ([say("It is in cents.")], "other", "Finished|It is in cents."),

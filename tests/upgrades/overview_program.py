@@ -10,11 +10,11 @@ from swarmweb import startup
 
 
 def end_teams():
+    from agents.actions.merges import merge
+    from agents.llm.scripted import ScriptedServer, call, http_error, say, use
     from django.conf import settings
 
     from agents.actions import controls
-    from agents.actions.merges import merge
-    from agents.llm.scripted import ScriptedServer, call, http_error, say, use
     from tests.harness.swarm import Script, Swarm, make_repository
 
     workspace = Path("workspace").resolve()

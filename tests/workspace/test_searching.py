@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agents.core.errors import InvalidArgument
+from agents.core.errors import Forbidden, InvalidArgument
 from agents.core.tools.workspace import Glob, Grep
 from agents.workspace import listing, searching
 from agents.workspace.folder import Folder
@@ -131,7 +131,8 @@ def test_what_is_on_the_disk_is_searched_whatever_the_index_says(in_place, tmp_p
 
     assert grep(in_place, "needle") == [f"{name}:1:needle" for name in names]
     assert glob(in_place, "{sparse,moved}/*") == ["sparse/here"]
-    assert glob(in_place, "moved/a")[0].startswith("No file")
+    with pytest.raises(Forbidden, match="outside your working folder"):
+        glob(in_place, "moved/a")
 
 
 @pytest.mark.parametrize("kind", ["submodule", "submodule without .git", "nested"])
@@ -149,7 +150,7 @@ def test_an_inner_repository_is_searched_without_opening_its_git_folder(in_place
     assert grep(in_place, "needle") == ["lib/inner/b.py:1:needle", "lib/inner/src/deep/a.py:1:needle"]
     assert grep(in_place, "needle", "lib/inner/src/deep") == ["lib/inner/src/deep/a.py:1:needle"]
     assert glob(in_place, "lib/inner/src/**/*.py") == glob(in_place, "**/a.py") == ["lib/inner/src/deep/a.py"]
-    assert grep(in_place, "needle", "lib/inner/out") == []
+    assert grep(in_place, "needle", "lib/inner/out") == ["lib/inner/out/c.py:1:needle"]  # ignored, but named
     assert not marker.exists()
 
 

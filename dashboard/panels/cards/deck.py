@@ -30,7 +30,7 @@ def deck(page: Page, teams: Teams) -> Context:
                 may_decide=card.first.root_team_id in roots,
                 linked=card is linked,
                 is_owner=card.first.root_team_id in owned,
-                in_reply=replies[card.requests[0].call.reply_id] if len(card.requests) == 1 else 0,
+                in_reply=replies[card.requests[0].call.reply_id or 0] if len(card.requests) == 1 else 0,
             )
             for card in ordered[:MAX_CARDS]
         ],

@@ -35,7 +35,8 @@ def whole_reply(request: HttpRequest, request_id: int) -> HttpResponse:
     match request.POST.get("decision"):
         case "approve":
             decided = requests.decide_together(person, waiting, approved=True)
-            return done(request, f"Approved {counted(len(decided), 'request')}. {what_follows(decided)}")
+            first = what_follows(decided[:1])
+            return done(request, f"Approved {counted(len(decided), 'request')}, to run in order. The first: {first}")
         case "reject":
             reason = with_lf(request.POST.get("reason", "")).strip()
             decided = requests.decide_together(person, waiting, approved=False, reason=reason)
