@@ -60,7 +60,7 @@ HANDLING: dict[str, Handling] = {
     ModelFault.CREDIT: Handling(
         Remedy.SETTING, "the key's account is out of credit or at its spend limit", _ALL_NIGHT, Wait.ACCOUNT
     ),
-    ModelFault.CAP: Handling(Remedy.SETTING, "the next step could pass it", wait=Wait.CAP),
+    ModelFault.CAP: Handling(Remedy.SETTING, "the next step could pass the server's cap", wait=Wait.CAP),
     ModelFault.OVERFLOW: Handling(Remedy.NEW_CONVERSATION, tries=2),
     ModelFault.BAD_HISTORY: Handling(Remedy.NEW_CONVERSATION, tries=2),
     ModelFault.PICTURE: Handling(Remedy.NEW_CONVERSATION, tries=3),

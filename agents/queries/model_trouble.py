@@ -32,14 +32,14 @@ class ModelTrouble:
     @property
     def title(self) -> str:
         if self.is_cap:
-            return "At the server's cap"
+            return "Spend is capped"
         return "Cannot call the model" if self.needs_a_person else "Waiting for the model"
 
     @property
     def detail(self) -> str:
         when = "once that is put right" if self.needs_a_person else "when that passes"
         if self.is_cap:
-            when = "when it begins anew, or an administrator raises it"
+            when = "when the day or month turns, or the cap is raised"
         others = f" {counted(self.at_work, 'agent')} still at work." if self.at_work else ""
         return f"{HANDLING[self.fault].cause}. {counted(self.held, 'agent')} will go on {when}.{others}"
 

@@ -11,7 +11,7 @@ from django.contrib.auth.models import Permission
 from agents.actions import accounts, lifecycle, server, spend_lines, teams
 from agents.core.prices import Usage
 from agents.core.states import Right
-from agents.drivers.model import watching
+from agents.drivers.model import model_call, watching
 from agents.models import Project, SpendLine
 from agents.outbox import locked
 from agents.queries.people import Person
@@ -80,13 +80,17 @@ def test_each_days_total_is_the_services_bill(on_both_databases, swarm, model, c
         assert f"Spent${usd:.2f}" in owner.words("/spend", **only)
 
 
-def test_it_is_divided_by_project_team_model_and_person_and_each_row_narrows_the_page(swarm, owner, visitor, api, tmp_path):
+def test_it_is_divided_by_project_team_model_and_person_and_each_row_narrows_the_page(
+    swarm, owner, visitor, api, tmp_path
+):
     spend_in(swarm, "shop", 1)
     colleague = visitor("colleague").user
     colleague.user_permissions.add(Permission.objects.get(codename="add_team"))
     (tmp_path / "books").mkdir()
     swarm.person = Person(colleague)
-    spend_in(swarm, "ledger", 1, workspace=str(tmp_path / "books"), members=[{"name": "lead", "model": "claude-sonnet-5-6"}])
+    spend_in(
+        swarm, "ledger", 1, workspace=str(tmp_path / "books"), members=[{"name": "lead", "model": "claude-sonnet-5-6"}]
+    )
     Project.objects.filter(name="books").update(name="accounts")
 
     def by(dimension):
@@ -138,8 +142,6 @@ def test_a_deleted_team_stays_on_the_bill_and_its_import_is_not_added(swarm, mod
 
 @pytest.mark.parametrize("is_noted", [False, True])
 def test_a_call_whose_team_is_deleted_under_it_is_still_billed(swarm, model, api, monkeypatch, is_noted):
-    from agents.drivers.model import model_call
-
     deleted, charge_anyway = threading.Event(), model_call.charge_anyway
     monkeypatch.setattr(model_call, "charge_anyway", lambda *given: deleted.wait() and charge_anyway(*given))
     swarm.script.add("lead", say("Neverending reply", hold=threading.Event()))
@@ -177,9 +179,11 @@ def test_names_stay_text_on_the_page_and_in_a_spreadsheet(swarm, owner, api):
     Project.objects.update(name=f'=HYPERLINK("x"),{HOSTILE}')
 
     [row] = rows_of(owner.client.get("/spend.csv"))
-    assert (row["project"], row["team"]) == (f"'=HYPERLINK(\"x\"),{HOSTILE}", "'-2-3")
+    assert (row["project"], row["team"]) == (f'\'=HYPERLINK("x"),{HOSTILE}', "'-2-3")
     assert (row["cost_usd"], row["guessed_usd"], row["output_tokens"]) == ("1.00000000", "0.00000000", "50000")
-    assert HOSTILE not in owner.html("/spend", model=HOSTILE) + owner.html("/spend") and HOSTILE in owner.words("/spend")
+    assert HOSTILE not in owner.html("/spend", model=HOSTILE) + owner.html("/spend") and HOSTILE in owner.words(
+        "/spend"
+    )
     assert "'-2-3" in api.ok("GET", "/spend.csv")
 
 

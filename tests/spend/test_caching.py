@@ -10,6 +10,8 @@ from agents.drivers.model import caching
 from agents.llm import client
 from agents.models import ModelCall, preferences
 from tests.harness.scripted import call, http_error, say, use
+from tests.harness.scripted.prefix import Prefixes
+from tests.harness.scripted.rules import first_fault
 
 SOLO = [{"name": "lead", "role": "senior-engineer"}]
 
@@ -70,7 +72,6 @@ def bills_of(scenario, swarm, clock, monkeypatch):
         bills[name] = swarm.model.bill.total - before
         assert team.cost_usd == bills[name] and not any(swarm.script.answers.values())
         teams.delete_team(swarm.person, team, "shop")
-    print(scenario.__name__, bills)
     return bills
 
 
@@ -84,7 +85,9 @@ def bills_of(scenario, swarm, clock, monkeypatch):
         (short_team, "1.3", "0.97"),
     ],
 )
-def test_the_rule_costs_at_most_this_share_of_never_and_always(swarm, clock, monkeypatch, scenario, of_never, of_always):
+def test_the_rule_costs_at_most_this_share_of_never_and_always(
+    swarm, clock, monkeypatch, scenario, of_never, of_always
+):
     bills = bills_of(scenario, swarm, clock, monkeypatch)
     assert bills["rule"] <= min(bills["never"] * Decimal(of_never), bills["always"] * Decimal(of_always))
 
@@ -141,9 +144,6 @@ HOUR, BRIEF = {"type": "ephemeral", "ttl": "1h"}, {"type": "ephemeral"}
     ],
 )
 def test_the_scripted_service_refuses_the_breakpoints_that_the_real_one_does(marks, automatic, fault):
-    from tests.harness.scripted.prefix import Prefixes
-    from tests.harness.scripted.rules import first_fault
-
     blocks = [{"type": "text", "text": "Hi"} | ({"cache_control": mark} if mark else {}) for mark in marks]
     body = {"model": "m", "max_tokens": 1, "stream": True, "cache_control": automatic}
     body["messages"] = [{"role": "user", "content": blocks}]

@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.actions import caps, server, spend, teams
 from agents.core.prices import Reported, Usage
-from agents.models import CapCount, ModelCall, Team, preferences
+from agents.models import CapCount, Team, preferences
 from agents.outbox import locked
 from agents.queries.caps import present_use
 from agents.queries.standing import team_standing
@@ -94,10 +94,11 @@ def test_many_teams_calling_at_once_cannot_pass_the_cap(on_both_databases, swarm
 @pytest.fixture
 def held(swarm, clock):
     """A team whose two members wait for the daily cap, shortly before midnight in Kathmandu."""
-    clock.set("2027-03-30T18:00Z")
+    clock.set("2027-03-30T17:55Z")
     set_caps(swarm, day=1, zone="Asia/Kathmandu")
     team = swarm.team("coder", goal="")
     settle(reserve(team), 0.99)
+    clock.set("2027-03-30T18:05Z")  # which is past midnight in Dhaka
     swarm.tell(team, "*")
     swarm.run()
     assert swarm.model.prompts == []
@@ -105,12 +106,12 @@ def held(swarm, clock):
 
 
 def test_members_wait_visibly_and_people_are_told_once(swarm, phone, held, clock, owner, visitor):  # noqa: F811
-    why = "The next step could pass the server's daily cap of $1.00. A new day begins on 31 March, at midnight in Asia/Kathmandu."
+    why = "the server's daily cap of $1.00. A new day begins on 31 March, at midnight in Asia/Kathmandu."
     shown, logged = owner.words("/teams/shop"), held.events.count()
-    assert "At the server's cap" in shown and why in shown and "Raise the cap" in shown
+    assert "Spend is capped" in shown and why in shown and "Raise the cap" in shown
     assert why in (seen := visitor("viewer", held).words("/teams/shop")) and "Raise the cap" not in seen
     assert "Today $0.99 of $1.00" in owner.words("/spend") and "under a cap: shop." in owner.words("/spend")
-    assert "At the server's cap" in owner.words("/")
+    assert "1 team needs you" in owner.words("/") and "could pass the server's cap" in owner.words("/")
     assert owner.client.get("/teams/shop/timeline").status_code == 200
 
     for _ in range(2):
@@ -123,10 +124,7 @@ def test_members_wait_visibly_and_people_are_told_once(swarm, phone, held, clock
 
 
 @pytest.mark.parametrize("change", [{"day": 5}, {"day": None}, {"zone": "Asia/Dhaka"}])
-def test_they_go_on_at_once_when_the_cap_gives_room(swarm, held, change, clock):
-    ModelCall.objects.update(started_at="2027-03-30T17:00Z")
-    with locked(held) as team:
-        spend.spend_lines.recount(team)
+def test_they_go_on_at_once_when_the_cap_gives_room(swarm, held, change):
     set_caps(swarm, **change)
     swarm.run()
     assert len(swarm.model.prompts) >= 2 and team_standing(held).trouble is None

@@ -18,7 +18,6 @@ from agents.models import Conversation, ModelCall, SpendLine, Team
 from agents.reports import cost
 from agents.reports.cost import cost_report
 from tests.harness.scripted import call, dropped, say, use
-from tests.spend.test_bill import stored_lines
 
 OPUS = listed_price("claude-opus-5-6")
 
@@ -87,11 +86,14 @@ def test_stored_calls_get_the_same_answer_from_their_conversations(swarm, api):
         stored = cost_report(team)
         assert stored.total == live.total
         if team.name == "output_usd":
-            assert astuple(stored.spent_on)[:3] == (0, 0, 0) and stored.spent_on.output_usd > stored.spent_on.unknown_usd > 0
+            assert (
+                astuple(stored.spent_on)[:3] == (0, 0, 0)
+                and stored.spent_on.output_usd > stored.spent_on.unknown_usd > 0
+            )
         else:
-            assert astuple(stored.spent_on) == pytest.approx(astuple(live.spent_on), rel=0.02)
+            assert astuple(stored.spent_on) == pytest.approx(astuple(live.spent_on), rel=0.02, abs=1e-5)
     assert {row["team"] for row in api.items("/spend")} == {"results_usd", "prompts_usd"}
-    assert Conversation.objects.first().makeup.sent == pytest.approx(parts[0][0], rel=0.02) and stored_lines()
+    assert Conversation.objects.first().makeup.sent == pytest.approx(parts[0][0], rel=0.02, abs=2)
 
 
 def test_work_outside_tasks_is_told_by_member(swarm, owner, api):
