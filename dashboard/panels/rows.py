@@ -15,6 +15,7 @@ from agents.core.outcomes import CauseKind, Outcome, OutcomeName
 from agents.core.overview import Group
 from agents.core.states import CallStatus, MemberStatus, Right, TaskStatus
 from agents.core.text import counted, headline
+from agents.core.tools.reported import command_in
 from agents.models import Access, Member, PullRequest, Task, Team, ToolCall
 from agents.queries.card_kinds import CARD_KINDS
 from agents.queries.inbox import Card, cards_for
@@ -170,7 +171,7 @@ class _Work:
             words = f"{card.first.member.name} {deed}: “{headline(card.question.text, 120)}”{held}{more}"
         else:
             call = card.requests[0].call
-            words, code = f"{card.first.member.name} wants to {wish_of(call)}.{held}{more}", str(call)
+            words, code = f"{card.first.member.name} wants to {wish_of(call)}.{held}{more}", _in_short(call)
         button = "Answer" if card.question else "Decide"
         return Line("waiting", "Waiting", words, code, button=button, address=inbox), card.created_at
 
@@ -187,8 +188,12 @@ class _Work:
         elif standing.tone == "active":
             line = replace(line, label=self.progress.get(team.pk, line.label))
             if call := self.calls.get(team.pk):
-                line = replace(line, words=f"{call.member.name} is running", code=str(call), since=call.started_at)
+                line = replace(line, words=f"{call.member.name} is running", code=_in_short(call), since=call.started_at)
         return line, self.stirred.get(team.pk, team.created_at)
+
+
+def _in_short(call: ToolCall) -> str:
+    return headline(command_in(call.tool, call.arguments) or str(call), 120)
 
 
 def _families(root_ids: list[int]) -> list[Team]:

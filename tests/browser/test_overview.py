@@ -70,6 +70,9 @@ def test_the_morning_by_keyboard_and_on_a_phone(morning, open_page, tmp_path):
 
     phone = open_page(morning, "/", viewport=PHONE, color_scheme="dark", has_touch=True)
     assert is_sound(phone, tmp_path / "overview-phone.png") and small_targets(phone) == []
+    phone.get_by_role("link", name="Read the briefing").tap()
+    expect(phone.locator(".briefing-team")).to_have_count(7)
+    assert is_sound(phone, tmp_path / "briefing-phone.png")
     phone.locator(".bottom-bar").get_by_role("link", name="Inbox").tap()
     expect(phone.locator(".failure")).to_have_count(3)
     phone.locator(".failure").last.scroll_into_view_if_needed()

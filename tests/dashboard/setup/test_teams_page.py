@@ -17,7 +17,7 @@ def test_a_team_shows_what_waits_its_spend_and_then_its_tasks(swarm, owner):
 
     words = owner.words("/")
 
-    for fact in ("lead wants to run a command", "Bash make", "Decide", f"${team.cost_usd:.2f}", HOSTILE):
+    for fact in ("lead wants to run a command. make", "Decide", f"${team.cost_usd:.2f}", HOSTILE):
         assert fact in words
     assert HOSTILE not in owner.html("/")
 
