@@ -35,6 +35,7 @@ class Part(StrEnum):
     PAGES = auto()
     RECEIPT = auto()
     SEARCH = auto()
+    REQUESTS = auto()
 
     @property
     def module(self) -> ModuleType:

@@ -8,7 +8,7 @@ from agents.core.states import MemberStatus, RequestStatus
 from agents.models import Member, PermissionRequest, Team
 from benchmarks import peer_environment
 from benchmarks.entrants import Rival
-from benchmarks.parts import changes, live, receipt, search, steps
+from benchmarks.parts import changes, live, receipt, requests, search, steps
 from benchmarks.plan import Plan
 from benchmarks.seeds import long_log, waiting
 
@@ -45,6 +45,14 @@ def test_grep_and_git_grep_find_the_same_lines(plan):
     [section] = search.run(plan)
 
     assert [row[0] for row in section.rows[1:]] == [*search.PATTERNS, "`grep` in one folder", "`glob` of one path"]
+
+
+def test_a_workers_first_request_is_within_its_limit(plan):
+    """A size is the same on every machine, so this one is judged."""
+    [section] = requests.run(plan)
+
+    assert [row[0] for row in section.rows[1:]] == ["coordinator", "senior-engineer", "reviewer"]
+    assert section.targets[0].met
 
 
 def test_changes_shows_an_edit_beside_a_stray_file(plan):
