@@ -8,7 +8,17 @@ from dashboard.views import monitoring, pictures, projects, reruns, sign_in, spe
 from dashboard.views.home import filing, folders, imports, new, teams
 from dashboard.views.inbox import away, decisions, grants, history, together
 from dashboard.views.inbox import page as inbox
-from dashboard.views.settings import account, backends, forges, mcp_servers, notifications, people, rules, server
+from dashboard.views.settings import (
+    account,
+    backends,
+    forges,
+    mcp_servers,
+    notifications,
+    people,
+    repository_files,
+    rules,
+    server,
+)
 from dashboard.views.settings import team as team_settings
 from dashboard.views.tabs import (
     changes,
@@ -62,6 +72,8 @@ _team_settings = [
     path("rules/save", rules.save_rules, name="team-rules-save"),
     path("rules/import", rules.import_rules, name="team-rules-import"),
     path("rules/try", rules.try_rules, name="team-rules-try"),
+    path("repository/accept", repository_files.accept_rules, name="team-repository-accept"),
+    path("repository/read", repository_files.read_again, name="team-repository-read"),
 ]
 
 

@@ -24,7 +24,7 @@ View = Callable[..., HttpResponse]
 SUBJECTS = (
     *("teams", "filing"),
     *("team_settings", "projects", "reruns", "members", "transcripts", "processes", "messages", "tasks", "events"),
-    *("inbox", "permissions", "questions", "grants", "rules", "audit"),
+    *("inbox", "permissions", "questions", "grants", "rules", "repository_files", "audit"),
     *("chats", "memory", "joins", "playbooks", "changes", "checks", "pull_requests", "receipts", "timeline"),
     *("findings", "server", "spend", "notifications", "people"),
     *("pictures", "hooks", "external", "backends", "mcp_servers", "transfer"),

@@ -13,6 +13,7 @@ _AREA_NAMES = (
     "pictures",
     "projects",
     "publishing",
+    "repository_files",
     "telemetry",
     "transfer",
 )
