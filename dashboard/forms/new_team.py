@@ -62,6 +62,7 @@ class NewTeamForm(Form):
         help_text="Optional. It also names the team's branch.",
         widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none", "placeholder": "Made from the goal"}),
     )
+    pictures = forms.Field(required=False, widget=forms.MultipleHiddenInput)
     issue_digest = Checked(TeamSpec, "issue_digest", required=False)
     project_revision = Checked(TeamSpec, "project_revision", required=False, label="Project")
     remember = forms.BooleanField(
