@@ -19,7 +19,7 @@ from dashboard.panels.tabs.cost import round_up
 
 TABLE_ROWS = 8
 # The dearest models have a colour each, and the rest share the last.
-COLORS = ("blue", "cyan", "orange", "purple", "plain")
+COLORS = ("blue", "orange", "cyan", "pink", "plain")
 MOST_LABELS = 6
 
 _TABLES: tuple[Dimension, ...] = ("project", "team", "model", "person", "day")
@@ -37,6 +37,13 @@ class Row:
     link: str = ""
     note: str = ""
     color: str = ""
+
+    @property
+    def tokens_in_brief(self) -> str:
+        """Takes the place of the columns where the page is narrow."""
+        sums = self.sums
+        cache = f"cache {_brief(sums.cache_read_tokens)} read, {_brief(sums.cache_write_tokens)} written"
+        return f"{_brief(sums.input_tokens)} in · {_brief(sums.output_tokens)} out · {cache}"
 
 
 @dataclass(frozen=True)
@@ -156,6 +163,13 @@ def _table(page: Page, by: Dimension, bill: Bill, colors: dict[str | None, str])
         name = f"{len(rest):,} {'earlier' if by == 'day' else 'other'} {_NOUNS.get(by, f'{by}s')}"
         rows.append(Row(name, Sums.of(sums for _, sums in rest), 0, page.link(all=by)))
     return Table(by, rows, is_cut)
+
+
+def _brief(count: int) -> str:
+    """Gives 91M for 91,020,578."""
+    rounded = float(f"{count:.2g}")
+    units = ((10**9, "B"), (10**6, "M"), (10**3, "k"))
+    return next((f"{rounded / size:g}{unit}" for size, unit in units if rounded >= size), str(count))
 
 
 def _name(heading: Heading, by: Dimension) -> str:

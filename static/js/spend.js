@@ -9,10 +9,13 @@ function useOwnZone() {
   if (zone !== "UTC" && !new URLSearchParams(location.search).get("tz")) go(here({ tz: zone }), { replace: true });
 }
 
-/** The fields show the period, so they follow it unless they are in use. */
-function showDays() {
-  for (const field of document.querySelectorAll("#spend-days:not(:focus-within) input")) field.value = field.defaultValue;
-}
+// An update leaves edited fields alone, but these must follow when another period is chosen.
+document.addEventListener("panel:updating", ({ detail }) => {
+  for (const next of detail.next.querySelectorAll("#spend-days input")) {
+    const field = document.getElementById(next.id);
+    if (field.defaultValue !== next.defaultValue) field.value = field.defaultValue = next.defaultValue;
+  }
+});
 
 document.addEventListener("submit", (event) => {
   if (event.target.id !== "spend-days") return;
@@ -21,8 +24,4 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("page:shown", useOwnZone);
-addEventListener("popstate", () => document.addEventListener("page:shown", showDays, { once: true }));
-document.addEventListener("click", ({ target }) => {
-  if (target.closest("a[href]")) document.addEventListener("page:shown", showDays, { once: true });
-});
 useOwnZone();
