@@ -5,7 +5,7 @@ from tempfile import mkdtemp
 
 from django.utils import timezone
 
-from agents.actions import ledger, teams
+from agents.actions import ledger, spend_lines, teams
 from agents.core.states import CallStatus, RequestStatus
 from agents.core.teams import TeamSpec
 from agents.models import Member, ModelCall, PermissionRequest
@@ -17,6 +17,7 @@ from agents.workspace.git import recording
 from benchmarks.parts.changes import make_repository
 
 FILES, CALLS_IN_A_TRANSACTION = 40, 200
+_PAID = {"billed": True, "cost_usd": "0.0004", "results_usd": "0.0003", "output_usd": "0.0001", "output_tokens": 10}
 
 
 def write(person: Person, calls: int, workspace: Path) -> None:
@@ -33,6 +34,8 @@ def _write_team(person: Person, name: str, calls: int, checkout: Path) -> None:
             coders = list(team.members.filter(is_lead=False))
             for number in range(start, min(start + CALLS_IN_A_TRANSACTION, calls)):
                 _make_call(coders[number // 10 % len(coders)], number, person.name)
+    with locked(team) as team:
+        spend_lines.recount(team)
     worktree = required_worktree(team)
     for number in range(FILES):
         (worktree.folder / f"part_{number}.py").write_text("PRICE = 2\n")
@@ -42,7 +45,7 @@ def _write_team(person: Person, name: str, calls: int, checkout: Path) -> None:
 def _make_call(member: Member, number: int, approver: str) -> None:
     """Of ten calls, two are edits, two are commands and six are reads. One in 100 asked a person for the network."""
     now, path, has_asked = timezone.now(), f"part_{number // 5 % FILES}.py", number % 100 == 1
-    ModelCall.objects.create(team=member.team, member=member, model="scripted", max_tokens=1, settled_at=now)
+    ModelCall.objects.create(team=member.team, member=member, model="scripted", max_tokens=1, settled_at=now, **_PAID)
     if number % 5 == 0:
         diff = f"--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-PRICE = 1\n+PRICE = 2\n"
         edit = Change(path=path, before=str(number), after=str(number + 1), diff=diff)
