@@ -104,7 +104,7 @@ class NewTeamForm(Form):
 
     def __init__(self, folder: FolderOptions, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.folder, self.initial = folder, {**folder.values, "remember": not folder.saved}
+        self.folder, self.initial = folder, {**folder.values, "remember": "check" not in folder.remembered}
         models = {tier: self.initial[tier] for tier in TIERS if self.initial[tier]}
         options = {"mode": mode_field(self.initial["mode"]), "isolation": setting_field("isolation")} | server_fields()
         options |= {"budget_usd": budget_field(), "setup": setup_field(), "check": check_field()}

@@ -42,6 +42,11 @@ class FolderOptions:
         return self.project if self.project and self.project.revision else None
 
     @property
+    def remembered(self) -> dict[str, Any]:
+        """The settings that the project has been given. One may be saved alone, as a finding's remedy does."""
+        return self.saved.settings.model_dump(exclude_unset=True) if self.saved else {}
+
+    @property
     def may_save(self) -> bool:
         """Whether the person owns the project, or will own it by starting this team."""
         if self.project and (self.project.revision or self.project.owners.exists()):
@@ -120,15 +125,12 @@ class FolderOptions:
             return self.inherited
         changed_at = Server.objects.values_list("defaults_changed_at", flat=True).first() or {}
         newer = {name for name, at in changed_at.items() if datetime.fromisoformat(at) > self.like.created_at}
-        kept = set(_HABITS) - newer - ({"models"} if self.saved else set())
+        kept = set(_HABITS) - newer - set(self.remembered)
         return self.inherited.model_copy(update={name: getattr(self.like.settings, name) for name in kept})
 
     def _commands(self) -> dict[str, str]:
-        if self.saved:
-            check, setup = self.saved.settings.check, self.saved.settings.setup
-        else:
-            check = (self.like and self.like.check_command) or self.proposed_check
-            setup = (self.like and self.like.setup) or self.proposed_setup
+        check = self.remembered.get("check", (self.like and self.like.check_command) or self.proposed_check)
+        setup = self.remembered.get("setup", (self.like and self.like.setup) or self.proposed_setup)
         return {"check": check, "setup": setup if self.top else ""}
 
 

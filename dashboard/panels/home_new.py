@@ -29,7 +29,7 @@ _NOTES = {
 def new_team_form(page: Page) -> Context:
     projects = open_projects(page.person)
     latest = list(projects[:MOST_PROJECTS])
-    asked_for = projects.filter(pk=page.number("project")).first() or next(iter(latest), None)
+    asked_for = projects.filter(pk=page.number("project") or 0).first() or next(iter(latest), None)
     typed = page.query.get("workspace", asked_for.workspace if asked_for else "")
     folder = FolderOptions(page.person, usable_folder(typed))
     form = NewTeamForm(folder)

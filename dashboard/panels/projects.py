@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
+from typing import Any
 
 from django.db.models import Count, Max, Q, Sum
 
@@ -51,7 +52,7 @@ def project_of(page: Page) -> Project:
 def project_list(page: Page) -> Context:
     """The latest to have had a team comes first. Every figure is of the teams that the person sees."""
     teams = page.person.teams().exclude(project=None).order_by().values("project")
-    figures = {
+    figures: dict[int, Any] = {
         row["project"]: row
         for row in teams.annotate(
             teams=Count("pk"),

@@ -39,9 +39,10 @@ def settings_page(request: HttpRequest, project_id: int) -> HttpResponse:
     project = find_project(person, project_id)
     require_creator(person)
     form, is_owner = ProjectForm(project), owns(person, project)
-    if not project.revision:  # Saving must not take away the commands that New team has been offering.
+    if is_owner and (unset := {"check", "setup"} - project.settings.model_fields_set):
+        # Saving must not take away the commands that New team has been offering.
         offered = FolderOptions(person, usable_folder(project.workspace)).values
-        form.initial |= {name: offered[name] for name in ("check", "setup")}
+        form.initial.update({name: offered[name] for name in unset})
     context = {"project": project, "form": form, "is_owner": is_owner, "is_empty": not project.teams.exists()}
     return render(request, "projects/settings.html", context)
 

@@ -73,6 +73,14 @@ def test_a_goal_and_a_project_are_enough_and_an_emptied_field_stays_empty(swarm,
     assert Project.objects.get(pk=project.pk).revision == 1
 
 
+def test_saving_one_setting_leaves_the_proposed_check_in_place(swarm, owner, workspace):
+    project = swarm.team(workspace=str(make_repository(workspace, Makefile="test:\n\ttrue\n"))).project
+    change(swarm.person, project, setup="true")
+
+    for values in (shown(owner, workspace), owner.form(f"/projects/{project.pk}/settings", "project-form").values):
+        assert (values["check"], values["setup"]) == ("make test", "true")
+
+
 def test_another_persons_choices_are_shown_first_and_never_slip_in(swarm, creator, workspace):
     ann, bob = creator("ann"), creator("bob")
     visitor = Visitor(bob.user)
