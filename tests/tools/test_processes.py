@@ -78,6 +78,9 @@ def test_a_member_reaches_its_own_server_and_nobody_elses(swarm, confined, recei
     inside = result(swarm, team, "bash", command="tail -n +3 /proc/net/dev | cut -d: -f1; ls -l /proc/self/fd/")
     assert inside.split()[0] == "lo" and "eth" not in inside and "net:" not in inside and "user:" not in inside
 
+    who = result(swarm, team, "bash", command="id -u; grep CapEff /proc/self/status")
+    assert who.split()[:3] == [str(os.getuid()), "CapEff:", "0" * 16]
+
     start(swarm, team, f"cd /usr && {SERVE}", "other")  # The same port is free for another member.
     assert "Serving HTTP" in result(swarm, team, "process_output", "other", process_id=2, wait=60)
     assert "404" in result(swarm, team, "bash", "other", command=fetch(8123))

@@ -151,10 +151,9 @@ def _prepared(folder: Folder, args: Bash, setting: Setting, abort: Abort) -> Ite
             launch = _Launch(words, folder.root, watch.variables, watch.descriptors, watch, held.close)
             if setting.sandboxed:
                 options = held.enter_context(sandbox.options(folder, args, setting.view, watch.variables, abort))
-                entry = setting.network.entry if setting.network and not args.network else []
-                # Bubblewrap keeps the network that it starts in, which is the member's once it has entered that.
-                file = held.enter_context(in_a_file([*options, *(["--share-net"] if entry else [])]))
-                words = [*entry, sandbox.program(), "--args", str(file), "--", *words]
+                shared = None if args.network else setting.network
+                file = held.enter_context(in_a_file([*options, *(shared.options if shared else [])]))
+                words = [*(shared.entry if shared else []), sandbox.program(), "--args", str(file), "--", *words]
                 # Until the sandbox stands, nothing may depend on the command's variables or its folder.
                 launch = _Launch(words, Path("/"), {}, (file, *watch.descriptors), watch, held.close)
         yield launch

@@ -25,7 +25,7 @@ _CANNOT_SHARE = (
 
 
 class Network:
-    """It lasts for as long as anything refers to it, or runs in it."""
+    """It lasts while anything refers to it. Bubblewrap is started through the words of `entry`, with `options`."""
 
     def __init__(self) -> None:
         try:
@@ -40,7 +40,10 @@ class Network:
         is_ours = os.path.samestat(os.fstat(owner), Path("/proc/self/ns/user").stat())
         user = [] if is_ours else [f"--user={ours}/{owner}", "--preserve-credentials"]
         self.entry = [_nsenter(), *user, f"--net={ours}/{network}", "--"]
-        if not sandbox.works("--share-net", entry=self.entry):
+        # Bubblewrap keeps the network that it starts in. There we are root in name, which a command must not be.
+        ourselves = [] if is_ours else ["--unshare-user", "--uid", str(os.getuid()), "--gid", str(os.getgid())]
+        self.options = ["--share-net", *ourselves]
+        if not sandbox.works(*self.options, entry=self.entry):
             raise Unavailable(_CANNOT_SHARE)
 
 
