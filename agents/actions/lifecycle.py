@@ -42,6 +42,8 @@ def interrupt(actor: Actor, member: Member) -> Member:
             record(member.team, EventType.INTERRUPTED, f"Interrupted by {by}", lane=member.name, by=by)
             member.change(interrupted=True)
             was_preparing = _waits_for_its_folder(member)  # Its unread mail would only start that again.
+            starting = live_processes().filter(member=member, call__finished_at=None)  # It would never learn its id.
+            processes.end(starting, ProcessEnding.STOPPED, by=by)
             break_off(member, f"you were interrupted by {by}")
             if has_waking_mail(member) and not was_preparing:
                 wake(member)

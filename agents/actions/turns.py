@@ -42,7 +42,8 @@ def end_turn(member: Member, words: str) -> None:
 def finish(lead: Member, verdict: Finish, call: ToolCall) -> None:
     """Ends the lead's turn with its verdict on the goal. The caller holds the lock."""
     same_reply = lead.calls.filter(reply=call.reply_id, reply__isnull=False, pk__lt=call.pk)
-    went_wrong = same_reply.filter(~Q(status=CallStatus.DONE) | Q(exit_code__gt=0) | Q(exit_code__lt=0)).first()
+    exited_badly = Q(exit_code__gt=0) | Q(exit_code__lt=0) | Q(pipeline_exit_code__isnull=False)
+    went_wrong = same_reply.filter(~Q(status=CallStatus.DONE) | exited_badly).first()
     if went_wrong and verdict.status == FinishStatus.ACHIEVED:
         raise Conflict(f"You wrote this before you knew that {went_wrong} would fail. Read its result, then finish.")
     ledger.answer(call, {"status": verdict.status})

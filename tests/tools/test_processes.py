@@ -18,9 +18,11 @@ from agents.queries.people import Person
 from agents.queries.processes import live_processes
 from agents.worker import runner, sweep
 from agents.workspace.shell import sandbox
+from tests.dashboard.tabs.conftest import Visitor
 from tests.harness.scripted import call, say, use
 from tests.harness.swarm import assert_log_matches_tables, events, make_repository, run_git, user_in
 from tests.harness.waiting import eventually
+from tests.transfer.checks import bring_one, exported
 
 ALLOWED = {"allow": ["Bash", "Edit"]}
 SERVE = "python3 -m http.server 8123 --bind 127.0.0.1"
@@ -237,3 +239,41 @@ def test_a_members_worktree_is_merged_and_removed_only_once_its_process_is_dead(
 
     assert not folder.exists() and not events(team, "warning")
     assert run_git(swarm.workspace, "show", "swarm/shop--dev:dev.log").endswith("line")
+
+
+def test_an_interrupt_stops_only_a_process_whose_id_its_member_has_not_been_given(swarm, monkeypatch):
+    team = swarm.team("dev", permissions=ALLOWED)
+    known, really_start = start(swarm, team, "sleep 300"), keepers.start
+
+    def interrupted(*arguments):
+        process = really_start(*arguments)
+        lifecycle.interrupt(swarm.person, swarm.member("dev"))
+        return process
+
+    monkeypatch.setattr(keepers, "start", interrupted)
+    swarm.calls(team, "dev", call("bash", command="sleep 301", run_in_background=True))
+
+    assert ended(team.processes.get(number=2)).stopped_by == "human" and live_processes().get() == known
+
+
+def test_a_failed_pipeline_is_stored_and_keeps_the_lead_from_claiming_success(swarm):
+    finish = call("swarm_finish", status="achieved", summary="All tests pass.")
+    team = swarm.solo(use(call("bash", command="ls missing | tail"), finish), say("They fail."), allow=["Bash"])
+
+    piped, finished = team.calls.all()
+    assert (piped.exit_code, piped.pipeline_exit_code) == (0, 2) and "would fail" in finished.result
+    assert fate_of(piped).sentence.endswith("the first program of a pipeline failed with 2.")
+
+
+def test_an_export_shows_its_processes_and_starts_none(swarm):
+    team = swarm.team("dev", permissions=ALLOWED)
+    ended(start(swarm, team, "echo built; exit 3"))
+    start(swarm, team, "sleep 300")
+    data = exported(team)
+    teams.delete_team(swarm.person, team, "shop")
+
+    copy = bring_one(swarm.person, data)
+
+    shown = Visitor(swarm.person.user).sees(member="dev")["side"]
+    assert "built Process 1 exited with code 3." in shown and "Process 2 still ran when the team was exported" in shown
+    assert copy.processes.count() == 2 and not live_processes().exists()

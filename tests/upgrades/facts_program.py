@@ -80,6 +80,7 @@ def read(team):
     merged = import_module("agents.queries.changes" if IS_RELEASED else "agents.repository.changes").latest_merge(team)
     comments = import_module("dashboard.panels.tabs.changes")._comments
     filters = [{}, {"by": "OWNER"}, *({"outcome": one} for one in ("allowed", "denied", "granted", "ended"))]
+    shown = [import_module("dashboard.panels.tabs.calls").ShownCall(call, "") for call in team.calls.all()]
     return {
         "audit": [list(map(as_released, audit.Audit([team], audit.AuditFilter(**wanted)))) for wanted in filters],
         "merge": merged and [merged.seq, merged.text],
@@ -88,9 +89,7 @@ def read(team):
             for since in (None, merged)
         ],
         "unchecked": [call.tool_use_id for call in import_module("agents.queries.inbox").unknown_outcomes([team])],
-        "refusals": [
-            import_module("dashboard.panels.tabs.calls").ShownCall(call, "").footnote for call in team.calls.all()
-        ],
+        "refusals": [one.footnote if hasattr(one, "footnote") else one.refusal for one in shown],
         "events": [event.public() for event in team.events.all()],
     }
 

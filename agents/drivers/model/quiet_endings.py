@@ -25,7 +25,8 @@ def _asks_to_end(call: ToolCall) -> bool:
 
 
 def _needs_reading(call: ToolCall) -> bool:
-    return call.status != CallStatus.DONE or bool(call.exit_code) or call.edited_input is not None
+    exited_badly = bool(call.exit_code or call.pipeline_exit_code)
+    return call.status != CallStatus.DONE or exited_badly or call.edited_input is not None
 
 
 def _was_not_heard(member: Member, first: ToolCall) -> bool:
