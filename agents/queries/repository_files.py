@@ -89,7 +89,8 @@ def skill_file(team: Team, path: str, readable: Callable[[str], bool]) -> tuple[
             folder = Folder(Path(full), data_dir())
             name = folder.resolve(posixpath.relpath(path, shown or "."))
             resolved = posixpath.join(shown, name)
-            return (folder, name) if resolved == path or readable(resolved) else None
+            is_there = os.path.lexists(folder.root / name)
+            return (folder, name) if is_there and (resolved == path or readable(resolved)) else None
     return None
 
 

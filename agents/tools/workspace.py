@@ -6,6 +6,7 @@ from typing import Any
 
 from agents.actions.authority import require_alive
 from agents.core import pictures
+from agents.core.errors import NotFound
 from agents.core.text import digest
 from agents.core.tools.workspace import Edit, EditFile, GitDiff, GitLog, Glob, Grep, Read, ReadFile, WriteFile
 from agents.leases.lease import Lease
@@ -16,6 +17,7 @@ from agents.queries import gate
 from agents.queries.attempts import Attempt
 from agents.queries.mcp import Toolbox
 from agents.queries.pictures import find_picture
+from agents.queries.repository_files import skill_file
 from agents.tools.tool import A, GatedTool, Output, OwnTool
 from agents.workspace import edits, reading, searching
 from agents.workspace.edits import Change, SeenOf
@@ -107,7 +109,13 @@ def _read_page(at: Workplace, arguments: ReadFile) -> Output:
     if arguments.path.startswith(pictures.PREFIX):
         stored = find_picture(at.call.team, arguments.path.removeprefix(pictures.PREFIX))
         return Output(stored.caption, pictures=(stored,))
-    page = reading.read_file(at.folder, arguments)
+    try:
+        page = reading.read_file(at.folder, arguments)
+    except NotFound:
+        if not (found := skill_file(at.call.team, locate(at.folder, arguments.path).name, at.readable)):
+            raise
+        page = reading.read_file(found[0], arguments.model_copy(update={"path": f"./{found[1]}"}))
+        page = page._replace(path="", excerpt=None)  # It is not in the member's folder, so no write can outdate it.
     return Output(page.text, path=page.path, excerpt=page.excerpt, pictures=(page.picture,) if page.picture else ())
 
 

@@ -1,12 +1,11 @@
-"""The read tools, and the instructions that a repository leaves for agents."""
+"""The read tools."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-from agents.core.errors import InvalidArgument, NotFound, Refusal
+from agents.core.errors import InvalidArgument, NotFound
 from agents.core.pictures import Fitted, fit, format_of
-from agents.core.text import clip, counted, storable
+from agents.core.text import counted, storable
 from agents.core.tools.workspace import GitDiff, GitLog, Glob, Grep, Read, ReadFile
 from agents.workspace.excerpts import Excerpt, version_of
 from agents.workspace.files import read_bytes
@@ -18,8 +17,6 @@ from agents.workspace.searching import Readable, glob, grep, no_such_file
 
 MAX_OUTPUT = 60_000
 MAX_LINE = 2000
-MAX_INSTRUCTIONS = 30_000
-INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 
 
 def read(folder: Folder, args: Read, readable: Readable) -> str:
@@ -36,27 +33,6 @@ def read(folder: Folder, args: Read, readable: Readable) -> str:
         case GitLog():
             text = git_log(folder, args)
     return storable(text)
-
-
-def instructions(folder: Folder) -> dict[str, str]:
-    """AGENTS.md and CLAUDE.md by path from the working folder, the repository's first. No text is given twice."""
-    found: dict[str, str] = {}
-    for prefix, place in _instruction_folders(folder):
-        for name in INSTRUCTION_FILES:
-            with suppress(Refusal):
-                content = read_bytes(place.root, place.resolve(name))
-                text = clip(shown(require_text(name, content)), MAX_INSTRUCTIONS)
-                if text.strip() and text not in found.values():
-                    found[prefix + name] = text
-    return found
-
-
-def _instruction_folders(folder: Folder) -> Iterator[tuple[str, Folder]]:
-    root, git = folder.root.resolve(), folder.repository()
-    for depth, parent in reversed(list(enumerate(root.parents, 1))):
-        if git and parent.is_relative_to(git.folder):
-            yield "../" * depth, Folder(parent, folder.data_dir)
-    yield "", folder
 
 
 class Page(NamedTuple):

@@ -111,6 +111,14 @@ def test_an_uncommitted_skill_is_listed_and_read_with_its_files_and_no_others(sw
         assert "PRIVATE" not in json.dumps(last.body) and "LOCKED" not in json.dumps(last.body)
 
 
+def test_a_link_does_not_make_an_ignored_folder_a_skills(swarm, workspace):
+    commit(workspace, {".gitignore": "db.py\n", "config/SKILL.md": "Configure.", "config/db.py": "PASSWORD = 'hunter22'"})
+    (workspace / ".claude/skills").mkdir(parents=True)
+    (workspace / ".claude/skills/config").symlink_to("../../config")
+    swarm.solo(read("config/db.py"), say("Done."))
+    assert "(config/SKILL.md)" in swarm.prompts("lead")[0].system and "There is no file" in swarm.results()[0].text
+
+
 def test_a_team_from_before_these_files_were_read_goes_on_and_reads_them_in_its_next_conversation(swarm, workspace):
     write(workspace, {"api/a.py": "1"})
     team = swarm.solo(say("Ready."))

@@ -8,7 +8,7 @@ from agents.core.tools.workspace import GitDiff, GitLog, Glob, Grep, ReadFile
 from agents.workspace import reading, searching
 from agents.workspace.folder import Folder
 from agents.workspace.git import recording, worktrees
-from tests.workspace.repositories import git, marker_program, save, state, write
+from tests.workspace.repositories import git, marker_program, state, write
 
 
 def read(folder, args):
@@ -178,14 +178,3 @@ def test_a_git_file_that_points_at_another_repository_is_not_followed(plain, che
 def test_git_log_works_in_the_users_own_worktree(checkout, tmp_path, data_dir):
     git(checkout, "worktree", "add", "--quiet", str(tmp_path / "second"))
     assert read(Folder(tmp_path / "second", data_dir), GitLog()).endswith("User: Change files")
-
-
-def test_instructions_come_from_the_top_and_from_the_working_folder(checkout, path, data_dir):
-    save(checkout, {"AGENTS.md": b"\xef\xbb\xbfUse tabs.\r\n", "api/CLAUDE.md": "x" * 100_000})
-    worktree = worktrees.create(checkout / "api", path, "swarm/fix")
-    (worktree.path / "CLAUDE.md").symlink_to("AGENTS.md")
-    (worktree.folder / "AGENTS.md").symlink_to(checkout / "cart.py")
-    found = reading.instructions(Folder(worktree.folder, data_dir, worktree))
-    assert list(found) == ["../AGENTS.md", "CLAUDE.md"]
-    assert found["../AGENTS.md"] == "Use tabs.\n"
-    assert len(found["CLAUDE.md"]) < reading.MAX_INSTRUCTIONS + 100

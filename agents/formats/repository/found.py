@@ -105,8 +105,8 @@ class Skill(BaseModel, frozen=True):
 
     @property
     def has_own_folder(self) -> bool:
-        """False for a link to a file that lies among others, which are then no part of the skill."""
-        return self.source.lower().endswith("/skill.md")
+        """False for a link to some other part of the repository, whose files are no part of the skill."""
+        return bool(re.search(r"(^|/)skills/.+/skill\.md$", self.source.lower()))
 
 
 class RepositoryFiles(BaseModel, frozen=True):
