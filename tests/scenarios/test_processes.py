@@ -41,7 +41,7 @@ def test_a_member_looks_at_its_dev_server_and_nothing_outlives_stop_or_a_kill(re
     shoot = f"{chromium} --headless --no-sandbox --disable-gpu --screenshot=/tmp/shop.png http://localhost:8123"
     # The child leaves its process group, as daemons do.
     start = call("bash", command=f"setsid python3 -m {serve} & wait", run_in_background=True)
-    remote.team(goal="", settings={"permission_mode": "sandboxed"})
+    remote.team(goal="", settings={"mode": "sandboxed"})
 
     assert "Serving HTTP" in turn(remote, model, start, call("process_output", process_id=1, wait=60))[1]
     for _ in range(4):  # Scaled out, either worker may be sent the job of a new turn.
