@@ -54,8 +54,10 @@ def test_set_up_and_the_check_are_on_the_path_and_a_later_check_is_not(swarm, cl
     team = swarm.solo(*replies, allow=["Bash", "Edit"], setup="true # 14s", check="true # 34s")
 
     path, seconds = path_of(team), duration_of(team)
-    assert path[-4:-1] == [("lead", "setup", 14), ("lead", "tool", 5), ("lead", "model", 4)]
-    assert path[-1][:2] == ("lead", "check") and path[-1][2] >= 34
+    # This test has one thread, so the lead waits for the check of the starting commit. Each check is set up too.
+    assert [part[1:] for part in path] == [
+        *(("idle", 48), ("setup", 14), ("model", 3), ("tool", 5), ("model", 4), ("check", 48))
+    ]
 
     clock.passes(86_400)
     checks.run_again(swarm.person, team)
@@ -163,6 +165,23 @@ def test_the_path_runs_through_a_sub_team_which_has_a_timeline_of_its_own(swarm,
     for one in (team, billing):
         assert_the_timeline_is_sound(one)
         assert_a_fresh_fold_gives_the_same(one)
+
+
+def test_the_moments_between_the_events_of_one_transaction_start_no_span(swarm, clock, monkeypatch):
+    def tick_and_record(*arguments, **columns):
+        clock.passes(0.002)
+        return Event(*arguments, **columns)
+
+    monkeypatch.setattr("agents.outbox.log.Event", tick_and_record)
+    calls = call("bash", command="touch one # 7s"), call("bash", command="touch two # 9s")
+    team = swarm.solo(clock.taking(3, use(*calls)), clock.taking(4, say("Done.")))
+    for request in swarm.requests():
+        clock.passes(30)
+        requests.approve(swarm.person, request)
+        swarm.run()
+
+    spans = [(kind, round(seconds)) for kind, seconds in spans_of(team, "lead") if kind != "idle"]
+    assert spans == [("model", 3), ("person", 30), ("tool", 7), ("person", 30), ("tool", 9), ("model", 4)]
 
 
 def test_the_parts_of_the_sentence_add_up_to_its_duration():

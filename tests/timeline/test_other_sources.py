@@ -71,6 +71,7 @@ def test_an_import_has_its_originals_timeline_and_a_restart_adds_nothing_to_it(s
     copy = controls.resume(
         swarm.person, give_workspace(swarm.person, bring_one(swarm.person, data), str(swarm.workspace))
     )
+    swarm.run()
     events = copy.events.count()
     process.log_restart(alone=True)
 
@@ -106,7 +107,6 @@ def test_other_programs_files(swarm, owner):
     for data in (*files, VERSION_1):
         for imported in bring(swarm.person, data).teams:
             timeline = assert_the_timeline_is_sound(imported.team)
-            print(imported.team, timeline.sentence, [(s.member, s.kind, s.seconds) for s in timeline.spans])
             assert 0 < timeline.seconds < 86_400
             assert "Why it took" in owner.sees(f"/teams/{imported.team.name}/timeline")
 
@@ -118,6 +118,5 @@ def test_teams_stored_by_the_first_release(swarm, folder, tmp_path, request):  #
 
     timelines = {team.name: assert_the_timeline_is_sound(team) for team in Team.objects.all()}
 
-    print({name: (one.totals, {span.kind for span in one.spans}) for name, one in timelines.items()})
     assert {span.kind for one in timelines.values() for span in one.spans} >= {"model", "tool", "person", "teammate"}
     assert all(timelines[team.name].totals["model"] for team in Team.objects.exclude(model_calls=None))

@@ -138,7 +138,7 @@ def test_a_bad_address_is_refused_by_name_and_an_outdated_one_still_opens(swarm,
         ("span", {"span": "x"}),
     ):
         response = owner.get("timeline", **query)
-        assert response.status_code == 400 and f"{name}: " in response.text
+        assert response.status_code == 422 and f"{name}: " in response.text
     for query in ({"from": 99}, {"to": 0}, {"from": "7.999", "to": "9" * 12}, {"span": "gone:1"}, {"skip": 900}):
         assert len(bars(owner.sees("timeline", **query))) == 1
 

@@ -156,7 +156,10 @@ class Fold:
             self._wake(life, was_doing)
         setup = self._setup_after(event, life)
         if is_new_state or setup != life.setup:
-            life.cut(self.now)
+            if setup and not life.setup and life.takes_steps and life.status == MemberStatus.ACTIVE:
+                self._wait_to_start(life)
+            else:
+                life.move_on(self.now)
             life.event = event.seq
         life.status, life.waiting_for, life.setup = status, waiting_for, setup
         life.status_at, life.has_detail = state["status_at"], bool(state["detail"])
@@ -203,6 +206,13 @@ class Fold:
         life.check = life.unreported = None
         self._hand_over(life)
 
+    def _wait_to_start(self, life: Life) -> None:
+        """Accounts for the time until a command or the set-up began, in which no step or call can have run."""
+        if life.doing().kind not in (SpanKind.TOOL, SpanKind.MODEL):
+            life.cut(self.now)
+        elif self.now - life.track.since >= NOTICEABLE:
+            life.track.write(_QUEUED, self.now)
+
     def _setup_after(self, event: Logged, life: Life) -> Doing | None:
         """In an older log, set-up is the only thing that gives a member a detail and leaves `status_at` as it was."""
         state, milestone = event.data["member"], event.data.get("milestone")
@@ -229,14 +239,14 @@ class Fold:
         if life is None:
             return None
         if event.type == EventType.TOOL_STARTED:
-            doing = life.doing()
-            if doing.kind != SpanKind.TOOL or self.now - life.track.since >= NOTICEABLE:
-                life.track.write(_QUEUED if doing.kind in (SpanKind.TOOL, SpanKind.MODEL) else doing, self.now)
+            self._wait_to_start(life)
             asked = life.calls.get(call) or Doing(SpanKind.TOOL, event=event.seq, call=call)
             life.running = asked._replace(label=_label(event))  # A person may have edited it.
             return life
-        if life.in_turn:
+        if life.in_turn and (life.doing().call == call or not life.takes_steps):
             life.cut(self.now)
+        elif life.in_turn:
+            life.move_on(self.now)
         if event.type == EventType.TOOL_FINISHED:
             life.calls.pop(call, None)
             life.running = None if life.running and life.running.call == call else life.running

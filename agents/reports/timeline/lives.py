@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 
 from agents.core.model_faults import MODEL_WAITS
 from agents.core.states import IN_TURN, MemberStatus, Wait
-from agents.core.timeline import SpanKind
+from agents.core.timeline import WORKING, SpanKind
 from agents.reports.timeline.tracks import Doing, Leg, Track
+
+MOMENT = 250
 
 _WAITS: dict[str, tuple[SpanKind, str]] = {
     **dict.fromkeys(MODEL_WAITS, (SpanKind.BACKOFF, "")),
@@ -89,6 +91,19 @@ class Life:
         """Writes what it has been doing until then. This comes before any change to its state."""
         if time > self.track.since:
             self.track.write(self.doing(), time)
+
+    def move_on(self, time: int) -> None:
+        """As `cut`, at an event of its own that ends no step and no call.
+
+        The events of one transaction are moments apart. Those moments go to the span before, and start no new one.
+        """
+        track, doing = self.track, self.doing()
+        last = track.doings[-1] if track.doings else None
+        is_between_steps = self.status == MemberStatus.ACTIVE and not (self.running or self.setup)
+        if not (last and time - track.since < MOMENT and (is_between_steps or doing.kind == last.kind)):
+            self.cut(time)
+        elif last.kind in WORKING or doing.kind == last.kind:
+            track.write(last, time)
 
     def _next_call(self) -> Doing | None:
         return next(iter(self.calls.values()), None)
