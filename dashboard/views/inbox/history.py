@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from agents.core.errors import InvalidArgument
+from agents.core.text import storable
 from agents.queries.people import Person
 from agents.reports.audit import Audit, AuditFilter, DecisionOutcome, as_csv, as_json_lines
 from dashboard.access import person_of, teams_under
@@ -17,6 +18,8 @@ from dashboard.api.downloads import CSV, JSON_LINES, download
 from dashboard.views.responses import refusable
 
 PER_PAGE = 50
+# An older team is reached by its address, as from that team's inbox.
+TEAMS_OFFERED = 40
 
 _KINDS = {
     "request": "Requests",
@@ -42,7 +45,8 @@ class Filters(forms.Form):
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(request.GET)
         self.person: Person = person_of(request)
-        names = self.person.teams().values_list("name", flat=True)
+        newest = self.person.teams().reverse().values_list("name", flat=True)[:TEAMS_OFFERED]
+        names = dict.fromkeys(filter(None, [*newest, storable(request.GET.get("team", ""))]))
         self.fields["team"].widget.choices = [("", "All teams"), *((name, name) for name in names)]
 
     def audit(self) -> Audit:
