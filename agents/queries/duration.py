@@ -11,6 +11,7 @@ from agents.core.events import EventType
 from agents.core.states import MemberStatus
 from agents.core.timeline import milliseconds
 from agents.models import Event, Team
+from agents.queries.subtree import subtree_ids
 
 # The runs of a check that a team's work waits for. A person's may come weeks later.
 AWAITED_CHECKS = (CheckReason.REST, CheckReason.MERGE, CheckReason.BASELINE)
@@ -63,19 +64,10 @@ def is_work(event: Logged) -> bool:
     return False
 
 
-def teams_under(team: Team) -> list[int]:
-    """Gives the ids of the team and of its sub-teams at any depth."""
-    ids = [team.pk]
-    for pk, parent in Team.objects.filter(ancestor=team.root_team_id).order_by("pk").values_list("pk", "parent"):
-        if parent in ids:
-            ids.append(pk)
-    return ids
-
-
 def duration_of(team: Team, until: int | None = None) -> float:
     """Gives the timeline's `seconds` from the ends of the logs alone. `until` is an event of the team, for replay."""
     limit = team.events.values_list("at", flat=True).get(seq=until) if until else None
-    ends = [end for pk in teams_under(team) if (end := _last_work(pk, until if pk == team.pk else None, limit))]
+    ends = [end for pk in subtree_ids(team) if (end := _last_work(pk, until if pk == team.pk else None, limit))]
     return max(milliseconds(max(ends)) - milliseconds(team.created_at), 0) / 1000 if ends else 0
 
 

@@ -58,6 +58,11 @@ def take(link: str) -> None:
         phone.goto(urljoin(link, "/teams/demo/receipt"))
         save(phone, "receipt")
 
+        desk.emulate_media(color_scheme="light")
+        desk.goto(urljoin(link, "/teams/demo/timeline"))
+        desk.locator("#topology-fold > summary").click()
+        save(desk, "timeline")
+
 
 if __name__ == "__main__":
     expect.set_options(timeout=PATIENCE_MS)

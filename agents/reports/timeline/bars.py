@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agents.core.timeline import SpanKind
 from agents.reports.timeline.axis import Axis
+from agents.reports.timeline.lives import QUEUED
 from agents.reports.timeline.snapshot import Timeline
 from agents.reports.timeline.tracks import KINDS, Doing, Row, Track
 
@@ -24,13 +25,14 @@ class Bar(NamedTuple):
 
 
 def bars_of(timeline: Timeline, row: Row, axis: Axis, narrowest: float) -> list[Bar]:
+    """Leaves a blank where the member had nothing to do, unless the critical path runs there."""
     bars: list[Bar] = []
     for bar in _cells(timeline, row, axis, narrowest):
         if bars and _belong_together(bars[-1], bar, axis):
             bars[-1] = bars[-1]._replace(end=bar.end, spans=bars[-1].spans + bar.spans)
         else:
             bars.append(bar)
-    return bars
+    return [bar for bar in bars if bar.doing.kind != SpanKind.IDLE or bar.is_critical or bar.doing == QUEUED]
 
 
 def _cells(timeline: Timeline, row: Row, axis: Axis, narrowest: float) -> Iterator[Bar]:

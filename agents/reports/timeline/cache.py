@@ -11,7 +11,8 @@ from django.db.models import Q, QuerySet
 
 from agents.core.timeline import milliseconds
 from agents.models import Event, Team
-from agents.queries.duration import logged, teams_under
+from agents.queries.duration import logged
+from agents.queries.subtree import subtree_ids
 from agents.reports.timeline.fold import FOLDED_TYPES, Fold
 from agents.reports.timeline.snapshot import Timeline
 from agents.reports.timeline.tracks import Leg, Row, chain_to
@@ -89,7 +90,7 @@ def timeline_of(team: Team, until: datetime | None = None) -> Timeline:
     """Gives the timeline of the team with its sub-teams. `until` ends it early, for replay."""
     reader = _reader_for(team)
     with reader.lock:
-        reader.catch_up(teams_under(team))
+        reader.catch_up(subtree_ids(team))
         return reader.timeline(milliseconds(until) if until else None)
 
 

@@ -19,7 +19,7 @@ from agents.core.text import headline
 from agents.core.timeline import WORKING, Milestone, SpanKind, milliseconds
 from agents.queries.card_kinds import CARD_KINDS
 from agents.queries.duration import AWAITED_CHECKS, Logged, is_work
-from agents.reports.timeline.lives import Life, Scene
+from agents.reports.timeline.lives import PAUSED, QUEUED, Life, Scene
 from agents.reports.timeline.tracks import Doing, Leg, Row, Track, Who, first_leg
 
 LONGEST_LABEL = 120
@@ -27,8 +27,7 @@ LONGEST_LABEL = 120
 NOTICEABLE = 1_000
 SHORTEST_LULL = 60_000
 
-_QUEUED = Doing(SpanKind.IDLE, "Waiting to start")
-_FOR_A_TEAMMATE, _DOWN, _PAUSED = Doing(SpanKind.TEAMMATE), Doing(SpanKind.DOWN), Doing(SpanKind.PAUSED)
+_FOR_A_TEAMMATE = Doing(SpanKind.TEAMMATE)
 
 
 class Fold:
@@ -120,7 +119,7 @@ class Fold:
         for life in self._members_of(scene):
             if life.in_turn and is_taken_up:
                 life.cut(self._stirred)
-                life.track.write(_PAUSED, self.now)
+                life.track.write(PAUSED, self.now)
                 life.calls, life.running = {}, None
             elif life.in_turn:
                 life.cut(self.now)
@@ -144,7 +143,7 @@ class Fold:
         for life in self._members_of(scene):
             if life.status in (LIVE if is_known else (MemberStatus.ACTIVE,)):
                 life.cut(min(max(since, self._stirred), self.now))
-                life.track.write(_DOWN._replace(event=event.seq), self.now)
+                life.track.write(Doing(SpanKind.DOWN, event=event.seq), self.now)
 
     def member_changed(self, event: Logged) -> Life:
         state = event.data["member"]
@@ -211,7 +210,7 @@ class Fold:
         if life.doing().kind not in (SpanKind.TOOL, SpanKind.MODEL):
             life.cut(self.now)
         elif self.now - life.track.since >= NOTICEABLE:
-            life.track.write(_QUEUED, self.now)
+            life.track.write(QUEUED, self.now)
 
     def _setup_after(self, event: Logged, life: Life) -> Doing | None:
         """In an older log, set-up is the only thing that gives a member a detail and leaves `status_at` as it was."""
@@ -229,7 +228,7 @@ class Fold:
         is_a_failed_try = doing.kind == SpanKind.BACKOFF and not (began and event.data["tokens"]["output"])
         if life.in_turn and not is_a_failed_try:
             if began and (doing.kind != SpanKind.MODEL or began - life.track.since >= NOTICEABLE):
-                life.track.write(_QUEUED if doing.kind == SpanKind.MODEL else doing, min(began, self.now))
+                life.track.write(QUEUED if doing.kind == SpanKind.MODEL else doing, min(began, self.now))
             life.track.write(life.thinking(), self.now)
         life.steps += 1
         return life
@@ -296,9 +295,9 @@ class Fold:
     def mail_read(self, event: Logged) -> None:
         life = self._life(event, event.lane)
         if life and life.scene.is_retold and not life.in_turn and not life.unreported:
-            leg = self._leg_to(life)
-            life.cut(self.now if leg is life.leg else 0)
-            life.unreported = leg
+            life.unreported = self._leg_to(life)
+            if life.unreported is life.leg:  # It worked last itself, so it has waited for nobody.
+                life.cut(self.now)
 
     def check_started(self, event: Logged) -> Life | None:
         """A run is drawn on the row of the member whose work it checks, or else on the lead's."""

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from agents.core.model_faults import MODEL_WAITS
 from agents.core.states import IN_TURN, MemberStatus, Wait
 from agents.core.timeline import WORKING, SpanKind
 from agents.reports.timeline.tracks import Doing, Leg, Track
 
-MOMENT = 250
+MOMENT = 250  # milliseconds
 
 _WAITS: dict[str, tuple[SpanKind, str]] = {
-    **dict.fromkeys(MODEL_WAITS, (SpanKind.BACKOFF, "")),
+    Wait.CAP: (SpanKind.BACKOFF, "The server's spending cap"),
     Wait.APPROVAL: (SpanKind.PERSON, "An approval"),
     Wait.ANSWER: (SpanKind.PERSON, "An answer"),
     Wait.TOP_UP: (SpanKind.PERSON, "More budget"),
@@ -27,7 +26,7 @@ _ENDINGS: dict[str, str] = {
     MemberStatus.STOPPED: "Stopped",
     MemberStatus.COMPLETED: "Finished",
 }
-_PAUSED = Doing(SpanKind.PAUSED)
+PAUSED, QUEUED = Doing(SpanKind.PAUSED), Doing(SpanKind.IDLE, "Waiting to start")
 
 
 @dataclass
@@ -71,7 +70,7 @@ class Life:
         if self.setup:
             return self.setup
         if self.status == MemberStatus.ACTIVE:
-            return self.running or (_PAUSED if self.scene.is_paused else self._next_call() or self.thinking())
+            return self.running or (PAUSED if self.scene.is_paused else self._next_call() or self.thinking())
         if self.status == MemberStatus.WAITING:
             return self._waiting()
         if resting := next(iter(self.cards.values()), self.check):
@@ -116,4 +115,4 @@ class Life:
             return call if call.kind == SpanKind.CHECK else call._replace(kind=kind)
         if self.waiting_for == Wait.FOLDER and self.has_detail:  # Only the wait for a checked merge has one.
             return self.check or Doing(SpanKind.CHECK, "A merge is being checked", self.event)
-        return _PAUSED if self.scene.is_paused else Doing(kind, label, self.event)
+        return PAUSED if self.scene.is_paused else Doing(kind, label, self.event)

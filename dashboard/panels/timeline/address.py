@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from agents.core.errors import InvalidArgument
 from agents.core.text import headline
+from agents.core.timeline import SpanKind
 from agents.reports.timeline import Timeline
 from agents.reports.timeline.axis import Axis
 from agents.reports.timeline.tracks import Doing, Row
@@ -75,7 +76,7 @@ class Address:
             opened = dict([doing.card.split(":")])
         elif doing.event:
             opened = {"event": doing.event}
-        elif doing.kind == "model":
+        elif doing.kind == SpanKind.MODEL:
             opened = {"member": who.own_name} | ({"steps": f"{who.own_name}:{doing.step}"} if doing.step else {})
         if opened and who.name != who.own_name:
             return _extended(reverse("team-tab", args=[who.team, "timeline"]), opened)

@@ -63,11 +63,10 @@ class Lane(NamedTuple):
 def lane_of(address: Address, row: Row, bars: list[Bar], critical: list[tuple[int, int]], *, is_live: bool) -> Lane:
     who = row.who
     link = address.page.link(member=who.name) if who.name == who.own_name else reverse("team", args=[who.team])
-    drawn = (bar for bar in bars if bar.doing.kind != SpanKind.IDLE or bar.is_critical)
     return Lane(
         who,
         link,
-        tuple(_mark(address, row, bar) for bar in drawn),
+        tuple(_mark(address, row, bar) for bar in bars),
         tuple(place_between(address.axis, *stretch) for stretch in critical),
         _now(address, row) if is_live and row.doing.kind not in _LINES else None,
     )
@@ -80,7 +79,12 @@ def place_between(axis: Axis, start: int, end: int) -> str:
 
 
 def name_of(doing: Doing) -> str:
-    return doing.label or KIND_WORDS[doing.kind][0]
+    """A command goes without its tool's name, which its icon gives."""
+    return doing.label.removeprefix("Bash ") or KIND_WORDS[doing.kind][0]
+
+
+def _short_name(doing: Doing) -> str:
+    return _SHORT_WORDS.get(doing.kind) or name_of(doing)
 
 
 def _mark(address: Address, row: Row, bar: Bar) -> Mark:
@@ -92,7 +96,7 @@ def _mark(address: Address, row: Row, bar: Bar) -> Mark:
     else:
         index = row.index_at(start)
         start, end = row.start_of(index), row.end_of(index, address.timeline.end)  # The zoom may cut it.
-        label, link = _SHORT_WORDS.get(doing.kind) or name_of(doing), address.opening(row, start, doing)
+        label, link = _short_name(doing), address.opening(row, start, doing)
         what = f"{kind}: {doing.label}" if doing.label else kind
     length = f"{fine_duration((end - start) / 1000)} from {clock_face(start - origin)}"
     words = f"{row.who.name}, {length}{', on the critical path' * bar.is_critical}. {what}"
@@ -105,5 +109,4 @@ def _mark(address: Address, row: Row, bar: Bar) -> Mark:
 
 def _now(address: Address, row: Row) -> Now:
     doing, start = row.doing, row.start_of(row.last)
-    label = _SHORT_WORDS.get(doing.kind) or name_of(doing)
-    return Now(doing.kind, ICONS[doing.kind], label, moment_at(start), address.opening(row, start, doing))
+    return Now(doing.kind, ICONS[doing.kind], _short_name(doing), moment_at(start), address.opening(row, start, doing))
