@@ -132,6 +132,8 @@ async def _read(response: httpx2.Response, reply: Reply) -> None:
             if len(body) > MAX_BYTES:
                 reply.cut = f"it is larger than {MAX_BYTES:,} bytes"
             if reply.cut or unpacker.eof:
-                break
+                return
+        if packing != "identity" and body:
+            reply.cut = "its compressed data ends early"
     finally:
         reply.body = bytes(body[:MAX_BYTES])

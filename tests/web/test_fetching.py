@@ -26,7 +26,7 @@ PAGE = """<!doctype html><title>Café docs</title><meta charset="windows-1252"><
 <nav><a href="/">Menu</a></nav><script>steal()</script><h1>Install</h1>
 <p>Call <code>my_func</code>, see <a href="../api">the API</a>.<img alt="Logo" src="data:image/png;base64,AAAA">
 <pre>if a &lt; b:
-    run()</pre><table><tr><th>Name</th></tr><tr><td>x</td></tr></table>"""
+    run()</pre><table><tr><th>Name<tr><td>x</table><ul><li>One<li>Two</ul>"""
 
 
 def fetch(*urls):
@@ -73,7 +73,8 @@ def test_a_page_comes_as_untrusted_markdown_that_cannot_leave_its_wrapper(swarm,
         "if a < b:\n    run()",
     ):
         assert words in page
-    assert "| x |" in page and not [words for words in ("steal", "Menu", "p{}", "AAAA") if words in page]
+    assert "| Name |\n| --- |\n| x |\n\n- One\n- Two" in page
+    assert not [words for words in ("steal", "Menu", "p{}", "AAAA") if words in page]
     assert "untrusted text" in japanese and japanese.endswith("<untrusted>\n日本語\n</untrusted>")
     assert [(text.count("<"), "&lt;/untrusted>" in text) for text in attacks] == [(2, True)] * 2
     assert sent(swarm.prompts("lead")[-1]) == [plain()] and team.calls.first().reach == "fetch"
