@@ -5,17 +5,16 @@ An import reads one too, so every value is bounded.
 """
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from agents.core.findings import Finding
 from agents.core.outcomes import OutcomeName
+from agents.core.parts import Amount, Count, Part, Text
 from agents.core.reach import Reach
-from agents.core.text import counted, storable
+from agents.core.text import counted
 
-Text = Annotated[str, AfterValidator(storable)]
-Count = Annotated[int, Field(ge=0, lt=2**53)]
-Amount = Annotated[float, Field(ge=0, le=1e12)]
 FileStatus = Literal["added", "deleted", "changed"]
 
 _REACHES = {
@@ -25,10 +24,6 @@ _REACHES = {
     Reach.MCP: "an MCP call",
     Reach.UNRECORDED: "its sandbox was not recorded",
 }
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class Permit(Part):
@@ -165,8 +160,9 @@ class Receipt(Part):
     rejection_count: Count = 0
     decisions: Count = Field(0, description="The requests and questions that people decided.")
     cost_usd: Amount = 0
-    seconds: Amount = Field(0, description="From the team's start until a member last stirred.")
+    seconds: Amount = Field(0, description="From the team's start to its last work, as on its timeline.")
     waiting_seconds: Amount = Field(0, description="The time during which anything waited for a person.")
+    findings: list[Finding] = Field([], max_length=100, description="What cost time or money that could be saved.")
     merge: MergeRecord | None = Field(None, description="The merge that froze this receipt, if one did.")
     merges: list[MergeRecord] = Field([], description="All of the team's merges that have a receipt.")
 

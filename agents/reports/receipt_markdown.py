@@ -6,6 +6,7 @@ closes no issue, and shows no HTML or image. Tasks are never written as `#3`, wh
 
 from collections.abc import Sequence
 
+from agents.core.findings import Finding
 from agents.core.markdown import closing_nothing, code, fenced
 from agents.core.receipt import CheckResult, Crossing, Permit, Receipt, ReceiptFile, ReceiptTask, Rejection
 from agents.core.text import clip, duration
@@ -30,6 +31,7 @@ def receipt_markdown(receipt: Receipt, *, level: int = 2, with_brief: bool = Tru
         "Files": _listed([*map(_file, receipt.files)], receipt.file_count) or _no_files(receipt),
         "Left the sandbox": _listed(crossings, receipt.left_sandbox_count + len(own)) or "Nothing did.",
         "Rejections": _listed([*map(_rejection, receipt.rejections)], receipt.rejection_count),
+        "Findings": _listed([*map(_finding, receipt.findings)], len(receipt.findings)),
         "Time and cost": _totals(receipt),
     }
     return "\n\n".join(f"{'#' * level} {title}\n\n{text}" for title, text in sections.items() if text) + "\n"
@@ -86,6 +88,12 @@ def _rejection(rejection: Rejection) -> str:
     verdict = f"Rejected by {code(rejection.person)}" if rejection.person else rule
     reason = f": {code(rejection.reason)}" if rejection.reason else "."
     return f"{code(rejection.what)} by {code(rejection.member)}. {verdict}{reason}"
+
+
+def _finding(finding: Finding) -> str:
+    """Its words can hold members' names, and an imported receipt's can be anything."""
+    amount = f"{finding.cost_usd or 0:,.2f} USD" if finding.seconds is None else duration(finding.seconds)
+    return f"**{amount}**: {code(finding.text.replace('`', ''), 500)}"
 
 
 def _totals(receipt: Receipt) -> str:

@@ -3,6 +3,7 @@
 It loads only the rows that it lists, and takes the rest from indexes and sums, so a long history costs it little.
 """
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -33,6 +34,7 @@ from agents.outbox import locked
 from agents.queries.checks import end_of_output, first_result, present_check, result_on
 from agents.queries.folders import sandboxed
 from agents.queries.outcomes import team_outcome
+from agents.queries.people import Person
 from agents.queries.secrets import SecretFinder
 from agents.queries.steps import steps_of
 from agents.queries.subtree import subtree_ids
@@ -50,9 +52,15 @@ LONGEST_TEXT = 20_000
 LONGEST_OUTPUT = 4_000
 ROOM_FOR_DIFFS = 5_000_000
 
+# The app adds what gives the fields that come from `reports`, which lies above this layer.
+additions: set[Callable[[Team, Person | None], dict[str, Any]]] = set()
 
-def build_receipt(root: Team, changes: Changes | Refusal) -> Receipt:
-    """The receipt of these changes, with the rest of the team's records as they are now."""
+
+def build_receipt(root: Team, changes: Changes | Refusal, reader: Person | None = None) -> Receipt:
+    """The receipt of these changes, with the rest of the team's records as they are now.
+
+    One that is to be stored or published has no `reader`, and then says nothing of any other team.
+    """
     fault = changes.message if isinstance(changes, Refusal) else ""
     changes = Changes(root.branch or None, 0, 0, [], {}, {}) if isinstance(changes, Refusal) else changes
     teams, outcome, check = subtree_ids(root), team_outcome(root), _check(root, changes)
@@ -82,11 +90,11 @@ def build_receipt(root: Team, changes: Changes | Refusal) -> Receipt:
         file_count=len(changes.files),
         setup=SecretFinder(root)().hidden_in(root.setup) if root.setup and changes.branch else "",
         cost_usd=float(root.cost_usd),
-        seconds=max((stirred - root.created_at).total_seconds(), 0),
         waiting_seconds=waiting_in(teams, stirred).seconds,
         merges=merges_of(root),
         **_left_sandbox(root, teams),
         **_decisions(root, teams),
+        **{name: value for add in additions for name, value in add(root, reader).items()},
     )
 
 

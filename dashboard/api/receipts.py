@@ -18,7 +18,7 @@ def get_receipt(request: Request, team: str, merge: Number | None = None) -> Rec
     With `merge`, it is the one that was frozen by the merge of that number.
     """
     found = access.get_team(request.auth, team)
-    return frozen_receipt(found, merge) if merge else receipt_of(found)
+    return frozen_receipt(found, merge) if merge else receipt_of(found, reader=request.auth)
 
 
 @router.get("/teams/{team}/revert", response=RevertPreview)

@@ -4,6 +4,7 @@ from django.urls import reverse
 
 from agents.reports.receipt import frozen_receipt, receipt_of
 from agents.repository.changes import recent_changes, works_in_place
+from dashboard.panels.findings import shown_findings
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, panel
 
@@ -17,7 +18,7 @@ def receipt(page: Page) -> Context:
     if number := page.number("merge"):
         shown = frozen_receipt(root, number)
     else:
-        shown = receipt_of(root, None if works_in_place(root) else recent_changes(root))
+        shown = receipt_of(root, None if works_in_place(root) else recent_changes(root), page.person)
     changes = reverse("team-tab", args=[root.name, "changes"])
     has_work = bool(shown.branch and shown.file_count and not shown.merge)
     return {
@@ -32,5 +33,6 @@ def receipt(page: Page) -> Context:
         "more_crossings": shown.left_sandbox_count - len(shown.left_sandbox),
         "more_rejections": shown.rejection_count - len(shown.rejections),
         "has_failed": bool(shown.check and shown.check.last and shown.check.last.status == "failed"),
+        "findings": shown_findings(page, root, shown.findings),
         "may_merge": page.is_owner and has_work and not root.kind.awaits_folder,
     }

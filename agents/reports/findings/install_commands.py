@@ -44,7 +44,8 @@ def install_in(command: str) -> Install | None:
         words = _words(part)
         found = _INSTALL.match(words)
         if found or _PREPARATION.match(words):
-            kept.append(command[part.start : min([part.end, *(one.start for one in part.redirects)])].strip())
+            end = min([part.end, *(redirect.start for redirect in part.redirects)])
+            kept.append(command[part.start : end].replace(" 2>&1", "").strip())
         if found:
             installs.append(re.sub(r"^(?:python[\d.]* -m )?pip[\d.]*", "pip", words))
             needed = len(kept)

@@ -25,7 +25,7 @@ def find_serial_work(records: Records) -> Iterator[Finding]:
     """Its amount is what the hand-overs cost: the lead's steps, and the first step of each worker after the first."""
     if not _is_over(records):
         return
-    timeline, lead = records.timeline, next(one for one in records.members.values() if one.team == records.team)
+    timeline, lead = records.timeline, records.team.lead
     sums = {row.who.name: row.sums_between(row.born, max(row.born, timeline.end)) for row in timeline.rows.values()}
     worked = {name: sum(own[KINDS.index(kind)] for kind in _WORK) / 1000 for name, own in sums.items()}
     total, on_path = sum(worked.values()), sum(timeline.totals.get(kind, 0) for kind in _WORK)
@@ -68,7 +68,7 @@ def find_idle_members(records: Records) -> Iterator[Finding]:
 def _is_over(records: Records) -> bool:
     """Until the team has finished, a member's turn may be still to come."""
     team, has_worked = records.team, records.timeline.seconds > 0
-    return len(records.members) > 1 and has_worked and (team.done or team.is_stopped or team.kind.awaits_folder)
+    return len(records.members) > 1 and has_worked and (team.done or team.is_stopped)
 
 
 def _idle(records: Records) -> list[int]:

@@ -5,9 +5,11 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from agents.core.timeline import KIND_WORDS, SpanKind, moment_at, whole_parts
+from agents.reports.findings import findings_of
 from agents.reports.timeline import Timeline, timeline_of
 from agents.reports.timeline.bars import Bar, bars_of, critical_stretches
 from agents.reports.timeline.tracks import Row
+from dashboard.panels.findings import shown_findings
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, fragment, panel
 from dashboard.panels.timeline.address import Address
@@ -55,6 +57,7 @@ def timeline(page: Page) -> Context:
         "zoom": address.zoom_links(),
         "selected": _detail(address, *address.selected) if address.selected else None,
         "unselected": address.unselected,
+        "findings": [] if page.at else shown_findings(page, page.team, findings_of(page.team, page.person)),
         **_chart(address, is_live=is_live),
     }
 

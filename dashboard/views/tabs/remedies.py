@@ -91,7 +91,7 @@ def _grant(form: QueryDict) -> GrantSpec:
 
 
 def _preview(person: Person, root: Team, project: Project, form: QueryDict) -> Context:
-    """Lists past requests of the project's latest teams that the person sees. Only this team's waiting ones are approved."""
+    """Past requests are of the project's latest teams that the person sees, and waiting ones only of this team."""
     covers_team = remedies.also_covers_team(person, root)
     context = {"team": root, "project": project, "value": form.get("value", ""), "covers_team": covers_team}
     others = person.teams().filter(project=project).exclude(pk=root.pk).reverse()[:EARLIER_TEAMS]
