@@ -36,6 +36,9 @@ class Part(StrEnum):
     RECEIPT = auto()
     SEARCH = auto()
     REQUESTS = auto()
+    MANY_TEAMS = auto()
+    MANY_CALLS = auto()
+    LONG_BOARD = auto()
 
     @property
     def module(self) -> ModuleType:

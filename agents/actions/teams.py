@@ -8,7 +8,7 @@ from pathlib import Path
 from django.db import IntegrityError
 from django.utils.text import slugify
 
-from agents.actions import checks, mail, processes, repository_files, scratch
+from agents.actions import checks, deleting, mail, processes, repository_files, scratch
 from agents.actions.authority import require_alive, require_lead, require_manager, require_right
 from agents.actions.controls import shut_down, terminate
 from agents.actions.members import add_founders, require_spawnable, send_first_mail
@@ -26,14 +26,14 @@ from agents.core.events import EventType
 from agents.core.pictures import fit_attached
 from agents.core.roles import LEAD_ROLE, PRESET_PROMPTS, PRESETS
 from agents.core.schema import RESERVED_NAMES
-from agents.core.states import Right, TeamStatus
+from agents.core.states import Right
 from agents.core.teams import MAX_NESTING, MemberSpec, TeamSpec
 from agents.core.text import storable
 from agents.core.tools.team import TeamCreate
 from agents.forges.addresses import issue_in
 from agents.formats.repository.found import RepositoryFiles
 from agents.models import Member, Team, preferences
-from agents.outbox import after_commit, broadcast, founding, locked, publish, warn
+from agents.outbox import founding, locked, publish, warn
 from agents.queries.folders import data_dir, git_lock_path, worktree_in, worktrees_dir
 from agents.queries.issues import issue_for_agents, issue_named_by
 from agents.queries.people import Actor, Person
@@ -318,17 +318,12 @@ def delete_team(person: Person, team: Team, confirmation: str) -> None:
         raise InvalidArgument(f"give the team's name, {team.name}, to delete it.", field="confirm")
     terminate(person, team)
     processes.await_ends(team)
-    scratch.clear_temporary_folders(team_id := team.pk)
+    scratch.clear_temporary_folders(team.pk)
     with git_lock(git_lock_path(team.pk)):
         for checkout in team.checkouts.reverse():
             if checkout.worktree:
                 with suppress(Refusal), deliveries.alone_in(checkout.worktree.persons_git()):
                     pass  # A merge that was cut short is taken back, since no job will be left to finish it.
                 worktrees.remove_anyway(worktree_in(checkout))
-        with locked(team) as team:
-            if team.status != TeamStatus.TERMINATED:
-                raise Conflict(f"{team.name} has just been reopened.")
-            team.grants.filter(workspace="").delete()
-            Team.objects.filter(pk=team.pk).delete()
-            after_commit(broadcast.server_changed)
-    scratch.clear_after_deleting(team_id)
+        deleting.hide(team)
+    deleting.erase(team.pk)

@@ -89,6 +89,7 @@ class Team(Row):
     created_at = models.DateTimeField(default=timezone.now)
     paused_at = models.DateTimeField(null=True, blank=True)
     archived_at = models.DateTimeField(null=True, blank=True)
+    deleted_at = models.DateTimeField(null=True, blank=True, help_text="Its records are being erased.")
 
     # What the overview shows of a root team, so that it needs neither git nor the team's history.
     outcome_name = status_field(OutcomeName, blank=True, default="", help_text="Copied from the logged outcome.")

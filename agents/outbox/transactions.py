@@ -98,19 +98,19 @@ def locked(row: R) -> Iterator[R]:
         yield row
         return
     with _acting(Action(row.root_team_id)) as action:
-        _lock_team(action.root_id)
+        if any(root.deleted_at for root in _lock_team(action.root_id)):
+            raise NotFound("The team has been deleted.")
         yield fresh(row)
 
 
-def _lock_team(root_id: int) -> None:
+def _lock_team(root_id: int) -> list[Team]:
     """Locks and loads the root team.
 
     PostgreSQL ends each wait after a while, so that only a process that is awake keeps its place in the queue.
     """
     while True:
         try:
-            team_for_update(root_id)
-            return
+            return team_for_update(root_id)
         except OperationalError as error:
             if not is_lock_timeout(error) or len(connection.atomic_blocks) > 1:
                 raise

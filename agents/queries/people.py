@@ -34,7 +34,7 @@ class Person:
         return self.unrestricted and self.user.has_perm("agents.add_team")
 
     def right_in(self, team: Team) -> Right | None:
-        if self.token and self.token.team_id not in (None, team.root_team_id):
+        if team.deleted_at or (self.token and self.token.team_id not in (None, team.root_team_id)):
             return None
         given = Access.objects.filter(team=team.root_team_id, user=self.user).values_list("right")
         held = (Right.OWNER,) if self.user.is_superuser else given.first()
@@ -44,7 +44,7 @@ class Person:
 
     def teams(self) -> QuerySet[Team]:
         """Those that it can see, with their sub-teams."""
-        teams = Team.objects.all()
+        teams = Team.objects.filter(deleted_at=None)
         if not self.user.is_superuser:
             roots = Access.objects.filter(user=self.user).values("team")
             teams = teams.filter(Q(pk__in=roots) | Q(ancestor__in=roots))

@@ -21,7 +21,10 @@ def as_markdown(url: str, html: str) -> str:
     sound = nh3.clean(html, tags=_TAGS, clean_content_tags=_NOT_CONTENT, attributes=_ATTRIBUTES, link_rel=None)
     page = BeautifulSoup(sound, "html.parser")
     title = " ".join(page.title.get_text().split()) if page.title else ""
-    for tag in [*page.select("title, nav, [role=navigation], pre button"), *page("a", string=_MARKS_OF_LINKS_TO_HEADINGS)]:
+    for tag in [
+        *page.select("title, nav, [role=navigation], pre button"),
+        *page("a", string=_MARKS_OF_LINKS_TO_HEADINGS),
+    ]:
         tag.extract()
     for tag in page.select("a[href], img[src]"):
         _complete_address(tag, url)

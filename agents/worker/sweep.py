@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.actions import git_jobs, grants, processes, requests, scratch
+from agents.actions import deleting, git_jobs, grants, processes, requests, scratch
 from agents.core.errors import Refusal
 from agents.core.states import UNFINISHED, RequestStatus, TeamStatus
 from agents.leases.processes import keeper_of
@@ -92,6 +92,7 @@ def due_members(*conditions: Q) -> list[int]:
 
 def tidy_worktrees() -> None:
     """Remove those of teams whose work ended long ago, and those that no team knows. All their work is committed."""
+    deleting.finish_deletions()
     busy_since = timezone.now() - REST_BEFORE_REMOVAL
     for team in set(Team.objects.filter(checkouts__ready=True).exclude(members__status_at__gt=busy_since)):
         with locked(team) as team:

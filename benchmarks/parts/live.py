@@ -16,7 +16,7 @@ from benchmarks.server import Server, serving
 from tests.harness.scripted import Answer, Prompt
 
 CALL_SECONDS = 2
-MOST_MS = 50
+MOST_MS, MOST_MS_FOR_OWN_VIEWS = 50, 250
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,12 @@ def run(plan: Plan) -> list[Section]:
         delays = (amount(ms, "ms") for ms in (median(one.delays), percentile(one.delays, 95)))
         load = amount(one.steps_per_second), amount(one.cpu_percent, "%"), amount(one.kilobytes_per_second, "kB/s")
         rows.append([name, *delays, *load])
-    slow = percentile(results[str(most_tabs)].delays, 95)
-    target = Target(f"95th percentile, with {most_tabs} tabs", slow, MOST_MS, "ms")
-    return [Section(f"Event to browser, with {members} active members", rows, [target])]
+    _, alike, differing = (percentile(one.delays, 95) for one in results.values())
+    targets = [
+        Target(f"95th percentile, with {most_tabs} tabs", alike, MOST_MS, "ms"),
+        Target(f"95th percentile, with {most_tabs} different views", differing, MOST_MS_FOR_OWN_VIEWS, "ms"),
+    ]
+    return [Section(f"Event to browser, with {members} active members", rows, targets)]
 
 
 def _unhurried(prompt: Prompt) -> Answer:

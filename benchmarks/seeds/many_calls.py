@@ -33,7 +33,7 @@ def _write_team(person: Person, name: str, calls: int, checkout: Path) -> None:
         with locked(team) as team:
             coders = list(team.members.filter(is_lead=False))
             for number in range(start, min(start + CALLS_IN_A_TRANSACTION, calls)):
-                _make_call(coders[number // 10 % len(coders)], number, person.name)
+                make_call(coders[number // 10 % len(coders)], number, person.name)
     with locked(team) as team:
         spend_lines.recount(team)
     worktree = required_worktree(team)
@@ -42,7 +42,7 @@ def _write_team(person: Person, name: str, calls: int, checkout: Path) -> None:
     recording.commit_shared_work(worktree)
 
 
-def _make_call(member: Member, number: int, approver: str) -> None:
+def make_call(member: Member, number: int, approver: str) -> None:
     """Of ten calls, two are edits, two are commands and six are reads. One in 100 asked a person for the network."""
     now, path, has_asked = timezone.now(), f"part_{number // 5 % FILES}.py", number % 100 == 1
     ModelCall.objects.create(team=member.team, member=member, model="scripted", max_tokens=1, settled_at=now, **_PAID)

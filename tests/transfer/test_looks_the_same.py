@@ -182,7 +182,7 @@ STAY_BEHIND = {
     "Team": "project rerun_of "
     "repository_rules "
     "workspace setup branch permissions inherited_variables demo source source_id connected_to_observe "
-    "archived_at ended_at failed_at dismissed_at files_changed lines_added lines_removed merged_at merged_into "
+    "deleted_at archived_at ended_at failed_at dismissed_at files_changed lines_added lines_removed merged_at merged_into "
     "refresh_due_at "
     "progress_seq created_by paused_at reopened_at check_ended_at tree_at looked_at last_write",
     "Member": "driver source_id backend token_digest displayed seen_at blocked_by messaged_parent failures last_call "
