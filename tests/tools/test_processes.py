@@ -16,6 +16,7 @@ from agents.queries.fates import fate_of
 from agents.queries.outcomes import team_outcome
 from agents.queries.people import Person
 from agents.queries.processes import live_processes
+from agents.repository.jobs import run_jobs
 from agents.worker import runner, sweep
 from agents.workspace.shell import sandbox
 from tests.dashboard.tabs.conftest import Visitor
@@ -277,3 +278,20 @@ def test_an_export_shows_its_processes_and_starts_none(swarm):
     shown = Visitor(swarm.person.user).sees(member="dev")["side"]
     assert "built Process 1 exited with code 3." in shown and "Process 2 still ran when the team was exported" in shown
     assert copy.processes.count() == 2 and not live_processes().exists()
+
+
+def test_one_that_writes_while_its_members_merge_is_checked_is_ended_so_that_the_merge_goes_through(swarm):
+    make_repository(swarm.workspace)
+    team = swarm.team({"name": "dev", "role": "senior-engineer", "worktree": "auto"}, permissions=ALLOWED, check="true")
+    process = start(swarm, team, "until test -e go; do sleep 0.05; done; while :; do echo >> dev.log; sleep 0.01; done")
+    swarm.script.add("dev", use(call("write_file", path="go", content="")), say("Done."))
+    swarm.tell(team, "dev")
+
+    runner.advance(process.member_id)
+    run_jobs(team.pk)  # The merge now awaits its check, and each new line would call for another.
+    assert ended(process).ending == "changed_files"
+    swarm.run()
+
+    team.refresh_from_db()
+    assert team_outcome(team).name == "verified"
+    assert run_git(swarm.workspace, "ls-tree", "--name-only", "swarm/shop").split() == ["README", "dev.log", "go"]

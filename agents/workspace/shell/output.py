@@ -19,6 +19,8 @@ from agents.workspace.shell.screen import Screen
 MAX_OUTPUT = 30_000
 # Less than the largest file that `read_file` and `grep` take.
 MAX_KEPT_BYTES = 16 * 2**20
+# Bytes a second. One that prints without end waits for us, and does not take the server's time for hours.
+FASTEST_PROCESS = 2 * 2**20
 
 
 class Cleaner:
@@ -167,6 +169,7 @@ class ProcessOutput:
         with self._guard:
             self._keep(self._cleaner.add(chunk))
             self.last_printed_at = time.monotonic()
+        time.sleep(len(chunk) / FASTEST_PROCESS)
 
     def finish(self) -> None:
         with self._guard:
