@@ -12,6 +12,7 @@ from agents.core.states import Right
 from agents.core.teams import TeamSettings, TeamSpec
 from agents.models import Team, preferences
 from agents.queries.beginnings import first_playbook, founders_of, founding_options, issue_as_given, starting_point
+from agents.queries.model_names import model_named
 from agents.queries.people import Person
 from agents.queries.pictures import goal_pictures_of
 
@@ -79,6 +80,6 @@ def _settings(root: Team, spec: RerunSpec) -> tuple[TeamSettings, list[str]]:
     unchanged = [name for name in root.inherited_variables if not is_given or settings.variables.get(name) == HIDDEN]
     inherited = {name: value for name, value in preferences().team_defaults.variables.items() if name in unchanged}
     variables = {name: value for name, value in wanted.items() if name not in unchanged} | inherited
-    models = dict.fromkeys(DEFAULT_MODELS, spec.model) if spec.model else settings.models
+    models = dict.fromkeys(DEFAULT_MODELS, model_named(root, spec.model)) if spec.model else settings.models
     # Every field counts as given, or a team default that has changed since would take its place.
     return TeamSettings.parse(dict(settings) | {"variables": variables, "models": models}), list(inherited)

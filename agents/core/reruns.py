@@ -10,7 +10,7 @@ class RerunSpec(Schema):
     """Whatever is left out stays as in the first team, in `settings` too."""
 
     name: TeamName | None = Field(None, description="By default, the first team's name with a number.")
-    model: ModelId | None = Field(None, description="One model for every member and tier.")
+    model: ModelId | None = Field(None, description="A model's id, or a tier (L, M or S), for every member.")
     preset: Line | None = Field(None, description="Members to start with, in place of the first team's.")
     members: list[MemberSpec] = Field([], max_length=MAX_MEMBERS)
     budget_usd: Budget | None = None

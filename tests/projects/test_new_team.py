@@ -14,6 +14,9 @@ from tests.projects.conftest import start
 from tests.projects.test_projects import LOOSE, change, options_of
 
 PIP = "python3 -m venv .venv && .venv/bin/pip install "
+THEN = "&& .venv/bin/pip install --no-build-isolation"
+FLIT = '[build-system]\nrequires = ["flit_core<4"]\nbuild-backend = "flit_core.buildapi"\n'
+UNKNOWN = '[build-system]\nbuild-backend = "maturin"\n'
 
 
 def shown(visitor, workspace):
@@ -104,9 +107,12 @@ def test_another_persons_choices_are_shown_first_and_never_slip_in(swarm, creato
 @pytest.mark.parametrize(
     ("files", "arguments"),
     [
-        ({"setup.py": "", "requirements-dev.txt": ""}, "-e . -r requirements-dev.txt"),
-        ({"pyproject.toml": "[project.optional-dependencies]\ndev = []\ntests = []"}, "-e '.[tests]'"),
-        ({"uv.lock": "", "pyproject.toml": '[dependency-groups]\ntest = ["a>=1", "--pre", {}]'}, "-e . 'a>=1'"),
+        ({"setup.py": "", "requirements-dev.txt": ""}, f"'setuptools>=70.1' {THEN} -e . -r requirements-dev.txt"),
+        ({"pyproject.toml": UNKNOWN + "[project.optional-dependencies]\ndev = []\ntests = []"}, "-e '.[tests]'"),
+        (
+            {"uv.lock": "", "pyproject.toml": FLIT + '[dependency-groups]\ntest = ["a>=1", "--pre", {}]'},
+            f"'flit_core<4' {THEN} -e . 'a>=1'",
+        ),
         ({"requirements.txt": "", "conftest.py": "", "pyproject.toml": "not toml"}, "-r requirements.txt pytest"),
     ],
 )

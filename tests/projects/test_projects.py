@@ -4,8 +4,10 @@ import pytest
 from django.contrib.auth.models import User
 
 from agents.actions import projects, server, teams
+from agents.actions.reruns import rerun
 from agents.core.errors import Conflict, Forbidden, InvalidArgument
 from agents.core.projects import ProjectChanges
+from agents.core.reruns import RerunSpec
 from agents.demo.start import start_demo
 from agents.models import Project, Team
 from agents.queries.people import Person
@@ -51,6 +53,10 @@ def test_the_teams_of_a_release_appear_under_their_projects(dump, swarm, folder,
     till = roots.get(name="till")
     assert (till.project.name, list(till.project.owners.all())) == ("till", [till.created_by])
     assert not Team.objects.exclude(parent=None).exclude(project=None).exists()
+    assert [client.get(path).status_code for path in ("/new", "/teams/shop/rerun", "/teams/shop/compare")] == [200] * 3
+    (tmp_path / "till").mkdir()
+    again = rerun(Person(till.created_by), till, RerunSpec())
+    assert (again.project, again.goal, again.lead.role) == (till.project, till.goal, till.lead.role)
     assert {project.revision for project in Project.objects.all()} == {0}
 
 

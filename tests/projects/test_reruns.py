@@ -72,7 +72,7 @@ def test_another_model_or_roster_is_used_and_the_runs_stay_together(swarm, works
     make_repository(workspace)
     first = swarm.team({"name": "coder", "model": "own-model", "message": "Go on."})
     swarm.run()
-    second = again(swarm.person, first, model="claude-haiku-5-5")
+    second = again(swarm.person, first, model="S")
     third = again(swarm.person, second, preset="one-engineer")
     teams.delete_team(swarm.person, first, "shop")
     swarm.run()

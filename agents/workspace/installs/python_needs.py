@@ -1,6 +1,7 @@
 """Works out what pip must install for a Python project's tests to run."""
 
 import re
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,32 @@ _NAMES = ("test", "tests", "testing", "dev")
 _FILES = ("requirements/{}.txt", "requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt")
 # A name with its extras and versions. Anything else, such as an option or an address, is not passed on.
 _PLAIN_REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.\-\[\],<>=!~* ]{0,80}", re.ASCII)
-_MOST_REQUIREMENTS = 40
+_MOST_REQUIREMENTS = 20
+# What each build backend needs for an editable install, beyond what a project lists.
+_BACKENDS = {"setuptools": ["setuptools>=70.1"], "hatchling": ["editables"], "flit_core": [], "poetry": [], "pdm": []}
 
 
-def pip_arguments(project: Path) -> list[str]:
-    """Gives the project, and the first list of test requirements that it has: a file, an extra or a group."""
+def pip_command(project: Path) -> str:
+    """Gives a command that can be repeated without the network, as a check does on the files that agents changed.
+
+    pip would fetch the build's own tools anew each time, so they are installed beforehand where they are known.
+    """
     settings = _pyproject(project)
+    wanted = _project_and_test_requirements(project, settings)
+    tools = _build_tools(settings) if "-e" in wanted else []
+    installs = [tools, ["--no-build-isolation", *wanted]] if tools else [wanted]
+    return " && ".join(["python3 -m venv .venv", *(f".venv/bin/pip install {shlex.join(one)}" for one in installs)])
+
+
+def _build_tools(settings: dict[str, Any]) -> list[str]:
+    system = _table(settings, "build-system")
+    backend, required = str(system.get("build-backend", "setuptools")).partition(".")[0], system.get("requires", [])
+    listed = _plain_requirements(required)
+    return [*listed, *_BACKENDS[backend]] if backend in _BACKENDS and listed == required else []
+
+
+def _project_and_test_requirements(project: Path, settings: dict[str, Any]) -> list[str]:
+    """Takes the first list of test requirements that the project has: a file, an extra or a group."""
     is_listed = (project / "requirements.txt").exists()
     itself = ["-r", "requirements.txt"] if is_listed else ["-e", "."]
     for name in _NAMES:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from agents.workspace.installs.inventory import Inventory
 from agents.workspace.installs.kinds import PYTHONS, Kind
-from agents.workspace.installs.python_needs import pip_arguments
+from agents.workspace.installs.python_needs import pip_command
 
-_PIP = "python3 -m venv .venv && .venv/bin/pip install"
+_PIP = "pip"  # Its command depends on the project.
 
 # For each language: the installs that serve it, and the command for the first of its files that a project has.
 _LANGUAGES: dict[tuple[Kind, ...], dict[str, str]] = {
@@ -47,7 +47,7 @@ def propose_setup(top: Path, folder: Path, inventory: Inventory, is_installed: C
         found = [(project, name) for name in commands for project in projects if os.path.lexists(project / name)]
         if found:
             project, name = next((pair for pair in found if pair[1] not in unusable), found[0])
-            command = f"{_PIP} {shlex.join(pip_arguments(project))}" if commands[name] == _PIP else commands[name]
+            command = pip_command(project) if commands[name] == _PIP else commands[name]
             up = shlex.quote(os.path.relpath(project, folder))
             steps.append(command if project == folder else f"(cd {up} && {command})")
             is_needed |= not any(kind in kinds for kind in inventory.installs.values())
