@@ -12,7 +12,7 @@ class AgentsConfig(AppConfig):
         from agents.outbox import give_back_connection, settling
         from agents.outbox.transactions import before_writing, report_wait_under_lock
         from agents.queries.folders import sandboxed
-        from agents.reports.receipt import time_and_findings
+        from agents.reports.findings import findings_of
         from agents.repository import receipts
         from agents.tools import catalog
 
@@ -20,5 +20,5 @@ class AgentsConfig(AppConfig):
         settling.connect(settle)
         waits.before_waiting.update([give_back_connection, report_wait_under_lock])
         before_writing.add(sandboxed)
-        receipts.additions.add(time_and_findings)
+        receipts.finders.add(findings_of)
         catalog.fill()

@@ -1,7 +1,5 @@
 """Gives a team's receipt: that of its present work, or the one that a merge froze, with its diff."""
 
-from typing import Any
-
 from agents.core.errors import NotFound, Refusal
 from agents.core.receipt import (
     MergeRecord,
@@ -9,8 +7,6 @@ from agents.core.receipt import (
 )
 from agents.models import FrozenReceipt, Team
 from agents.queries.people import Person
-from agents.reports.findings import findings_of
-from agents.reports.timeline import duration_of
 from agents.repository.changes import Changes, changes_of, recorded_changes, summed_edits, works_in_place
 from agents.repository.receipts import build_receipt, merge_receipts, merges_of
 
@@ -25,11 +21,6 @@ def receipt_of(team: Team, changes: Changes | Refusal | None = None, reader: Per
     if live.merges and not live.file_count and not _has_worked_since(root, live.merges[-1]):
         return frozen_receipt(root, live.merges[-1].number)
     return live
-
-
-def time_and_findings(root: Team, reader: Person | None) -> dict[str, Any]:
-    """The fields of a receipt that come from the team's timeline."""
-    return {"seconds": duration_of(root), "findings": findings_of(root, reader)}
 
 
 def frozen_receipt(team: Team, number: int) -> Receipt:

@@ -14,6 +14,7 @@ from django.utils import timezone
 from agents.core.branch_record import MergedWork, RecordedFile
 from agents.core.checks import CheckStatus
 from agents.core.errors import Refusal
+from agents.core.findings import Finding
 from agents.core.outcomes import OutcomeName
 from agents.core.reach import Reach
 from agents.core.receipt import (
@@ -32,6 +33,7 @@ from agents.core.text import clip, headline
 from agents.models import CheckRun, FrozenReceipt, GitJob, Member, PermissionRequest, Question, Task, Team, ToolCall
 from agents.outbox import locked
 from agents.queries.checks import end_of_output, first_result, present_check, result_on
+from agents.queries.duration import duration_of
 from agents.queries.folders import sandboxed
 from agents.queries.outcomes import team_outcome
 from agents.queries.people import Person
@@ -52,8 +54,8 @@ LONGEST_TEXT = 20_000
 LONGEST_OUTPUT = 4_000
 ROOM_FOR_DIFFS = 5_000_000
 
-# The app adds what gives the fields that come from `reports`, which lies above this layer.
-additions: set[Callable[[Team, Person | None], dict[str, Any]]] = set()
+# The app adds `findings_of`, which lies above this layer. A merge here must freeze the findings with its receipt.
+finders: set[Callable[[Team, Person | None], list[Finding]]] = set()
 
 
 def build_receipt(root: Team, changes: Changes | Refusal, reader: Person | None = None) -> Receipt:
@@ -90,11 +92,12 @@ def build_receipt(root: Team, changes: Changes | Refusal, reader: Person | None 
         file_count=len(changes.files),
         setup=SecretFinder(root)().hidden_in(root.setup) if root.setup and changes.branch else "",
         cost_usd=float(root.cost_usd),
+        seconds=duration_of(root),
         waiting_seconds=waiting_in(teams, stirred).seconds,
+        findings=[finding for find in finders for finding in find(root, reader)],
         merges=merges_of(root),
         **_left_sandbox(root, teams),
         **_decisions(root, teams),
-        **{name: value for add in additions for name, value in add(root, reader).items()},
     )
 
 
