@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from agents.core.findings import Evidence, Finding, FindingKind, Remedy, RemedyKind
-from agents.core.model_faults import HANDLING, ModelFault
 from agents.core.states import Wait
 from agents.core.timeline import SpanKind
 from agents.queries.members import model_of
@@ -17,6 +16,9 @@ SMALLEST_SHARE = 0.2
 # A run that is only seconds long is not worth another model.
 FEWEST_SECONDS = 10
 
+# A bad key, a lack of credit or a spending cap would hold up any other model too.
+_MODELS_OWN = (Wait.RATE_LIMIT, Wait.RETRY)
+
 
 def find(records: Records) -> Iterator[Finding]:
     timeline = records.timeline
@@ -25,9 +27,9 @@ def find(records: Records) -> Iterator[Finding]:
         return
     row, doing = _typical_wait(timeline, seconds)
     member = next(one for pk, one in records.members.items() if records.name_of(pk) == row.who.name)
-    failed = member.model_calls.exclude(fault="").values_list("model", "fault").last()
-    model, fault = failed or (model_of(member, records.server), member.fault)
-    is_the_accounts = bool(fault) and HANDLING[ModelFault(fault)].wait == Wait.ACCOUNT
+    failed = member.model_calls.exclude(fault="").values_list("model", flat=True).last()
+    model, began = failed or model_of(member, records.server), member.team.events.filter(seq=doing.event).first()
+    is_the_models = began and began.data.get("member", {}).get("waiting_for") in _MODELS_OWN
     yield Finding(
         kind=FindingKind.BACKOFF,
         summary=f"Back-off took {seconds / timeline.seconds:.0%} of the run.",
@@ -35,7 +37,7 @@ def find(records: Records) -> Iterator[Finding]:
         detail=f"({doing.label})" if doing.label else "",
         seconds=seconds,
         evidence=Evidence(member=row.who.name, event=doing.event),
-        remedy=None if is_the_accounts else Remedy(kind=RemedyKind.MODEL, value=model),
+        remedy=Remedy(kind=RemedyKind.MODEL, value=model) if is_the_models else None,
     )
 
 
