@@ -4,7 +4,6 @@ from django.contrib.contenttypes.models import ContentType
 
 from agents.actions import controls, requests, teams
 from agents.models import Team
-from agents.reports.timeline import timeline_of
 from agents.transfer.imports.workspace import give_workspace
 from agents.worker import process
 from swarmweb import database
@@ -13,7 +12,7 @@ from tests.drivers.claude_code.session import agent, tool
 from tests.drivers.process.conftest import join  # noqa: F401
 from tests.harness.scripted import call, say, use
 from tests.timeline.checks import assert_a_fresh_fold_gives_the_same, assert_the_timeline_is_sound
-from tests.timeline.conftest import path_of
+from tests.timeline.conftest import path_of, spans_of
 from tests.timeline.story import PATH, known_run
 from tests.transfer import samples
 from tests.transfer.checks import VERSION_1, bring, bring_one, exported
@@ -24,14 +23,17 @@ from tests.upkeep.conftest import folder  # noqa: F401
 
 def test_a_claude_code_session(swarm, clock, session):  # noqa: F811
     read, scout = tool("Read", file_path="/home/dev/shop/cart.py"), agent("a1", "Explore")
+    launch = tool("Agent", subagent_type="Explore", description="Look around", prompt="Look.")
     for seconds, name, fields in (
         (0, "UserPromptSubmit", {"prompt": "Fix the cart."}),
         (5, "PreToolUse", read),
         (2, "PostToolUse", read | {"tool_response": "total = 0"}),
         (3, "Stop", {}),
         (60, "UserPromptSubmit", {"prompt": "Look around."}),
-        (4, "SubagentStart", scout),
+        (4, "PreToolUse", launch),
+        (0, "SubagentStart", scout),
         (9, "SubagentStop", scout | {"last_assistant_message": "Seen."}),
+        (0, "PostToolUse", launch | {"tool_response": "Seen."}),
         (1, "Stop", {}),
         (7_200, "SessionEnd", {}),
     ):
@@ -40,8 +42,8 @@ def test_a_claude_code_session(swarm, clock, session):  # noqa: F811
 
     team = Team.objects.get()
     kinds = [(kind, seconds) for _, kind, seconds in path_of(team)]
-    assert kinds == [("model", 5), ("tool", 2), ("model", 3), ("idle", 60), ("model", 14)]
-    assert [span.seconds for span in timeline_of(team).spans if span.member != "lead" and span.kind == "model"] == [9]
+    assert kinds == [("model", 5), ("tool", 2), ("model", 3), ("idle", 60), ("model", 4), ("model", 9), ("model", 1)]
+    assert path_of(team)[-2][0] != "lead" and spans_of(team, "lead")[-2] == ("teammate", 9)
     assert_the_timeline_is_sound(team)
 
 

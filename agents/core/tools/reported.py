@@ -6,6 +6,7 @@ COMMAND_TOOLS = ("Bash", "bash", "Monitor")
 EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "edit_file")
 READING_TOOLS = ("Read", "NotebookRead", "read_file")
 SEARCH_TOOLS = ("Grep", "Glob", "LS", "grep", "glob")
+LAUNCH_TOOLS = ("Agent", "Task")
 FETCHING_TOOLS = ("WebFetch", "web_fetch")
 
 _PATH_KEYS = ("file_path", "notebook_path", "path")

@@ -15,13 +15,13 @@ from agents.core.roles import COLORS
 from agents.core.schema import RESERVED_NAMES
 from agents.core.states import CallStatus, Driver, MessageType, Right, Source
 from agents.core.teams import MAX_MEMBERS, TeamSettings
+from agents.core.tools.reported import LAUNCH_TOOLS
 from agents.drivers.claude_code.hook_events import HookEvent, text_of
 from agents.models import Member, Team, ToolCall, preferences
 from agents.outbox import founding, locked, publish
 from agents.permissions.reported import top_of
 from agents.queries.people import Person
 
-LAUNCH_TOOLS = ("Agent", "Task")
 FOUNDING_TRIES = 20
 
 _LEAD_NAMES = ("lead", "team-lead", "main")

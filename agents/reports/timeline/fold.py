@@ -17,6 +17,7 @@ from agents.core.events import EventType
 from agents.core.states import IN_TURN, LIVE, Driver, MemberStatus, RequestStatus, TeamStatus
 from agents.core.text import headline
 from agents.core.timeline import WORKING, Milestone, SpanKind, milliseconds
+from agents.core.tools.reported import LAUNCH_TOOLS
 from agents.queries.card_kinds import CARD_KINDS
 from agents.queries.duration import AWAITED_CHECKS, Logged, is_work
 from agents.reports.timeline.lives import PAUSED, QUEUED, Life, Scene
@@ -28,6 +29,7 @@ NOTICEABLE = 1_000
 SHORTEST_LULL = 60_000
 
 _FOR_A_TEAMMATE = Doing(SpanKind.TEAMMATE)
+_KINDS_OF_TOOLS = {"run_check": SpanKind.CHECK, **dict.fromkeys(LAUNCH_TOOLS, SpanKind.TEAMMATE)}
 
 
 class Fold:
@@ -151,7 +153,8 @@ class Fold:
         status, waiting_for = state["status"], state["waiting_for"] or ""
         was_in_turn, was_doing = life.in_turn, life.doing()
         is_new_state = (status, waiting_for) != (life.status, life.waiting_for)
-        if is_new_state and status in IN_TURN and (not was_in_turn or was_doing.kind == SpanKind.TEAMMATE):
+        was_waiting = not was_in_turn or (life.status == MemberStatus.WAITING and was_doing.kind == SpanKind.TEAMMATE)
+        if is_new_state and status in IN_TURN and was_waiting:
             self._wake(life, was_doing)
         setup = self._setup_after(event, life)
         if is_new_state or setup != life.setup:
@@ -247,12 +250,21 @@ class Fold:
         elif life.in_turn:
             life.move_on(self.now)
         if event.type == EventType.TOOL_FINISHED:
-            life.calls.pop(call, None)
+            if self._has_awaited_a_child(life, life.calls.pop(call, None)):
+                life.cut(self.now)
+                self._hand_over(life)
             life.running = None if life.running and life.running.call == call else life.running
         else:
-            kind = SpanKind.CHECK if event.data["tool"] == "run_check" else SpanKind.TOOL
+            kind = _KINDS_OF_TOOLS.get(event.data["tool"], SpanKind.TOOL)
             life.calls[call] = Doing(kind, _label(event), event.seq, call)
         return life
+
+    def _has_awaited_a_child(self, life: Life, call: Doing | None) -> bool:
+        """A session stays active while its subagent works, and the call that launched it ends with its result."""
+        child = self._cause
+        if not (call and call.kind == SpanKind.TEAMMATE and child and child.parent is life):
+            return False
+        return not child.in_turn and (child.event or 0) > (call.event or 0)
 
     def card_changed(self, event: Logged) -> None:
         card = event.data.get("request") or event.data["question"]
