@@ -32,6 +32,7 @@ from agents.repository.jobs import run_jobs
 from agents.worker import runner, sweep
 from tests.harness.scripted import call, dropped, http_error, say, use
 from tests.harness.swarm import assert_log_matches_tables, events, make_repository, run_git
+from tests.timeline.checks import assert_a_fresh_fold_gives_the_same, assert_the_timeline_is_sound
 
 NAMES = ["lead", "a", "b", "c", "d"]
 STATUSES = ["completed", "completed", "cancelled", "pending", "in_progress"]
@@ -332,6 +333,7 @@ def test_a_team_is_never_finished_with_a_blemish(swarm, workspace):
             world.come_to_rest()
             assert assert_it_is_finished_only_without_blemish(world.team)
             seen.add(tuple(name for name, found in blemishes_of(world.team).items() if found))
+            assert_the_timeline_is_sound(world.team)
     # Each kind was seen alone, so that no other cause can have stood in for it.
     assert seen >= {(), ("members",), ("unknown calls",), ("runs",), ("commit",)}
 
@@ -382,6 +384,7 @@ def test_a_team_is_verified_only_if_the_check_passed_on_its_last_commit(swarm, w
             is_good = run_git(workspace, "show", f"{tree}:state") == "good"
             assert (name == "verified") == (last.exit_code == 0) == is_good
             seen.add((name, tree))
+    assert_the_timeline_is_sound(world.team)
     assert Counter(name for name, _ in seen) >= Counter(verified=2, check_failed=1), seen
 
 
@@ -395,7 +398,9 @@ def test_the_log_the_board_and_the_mail_stay_sound(swarm, seed):
         assert_it_is_finished_only_without_blemish(world.team)
         if step % 10 == 9:
             assert_log_matches_tables(world.team)
+            assert_the_timeline_is_sound(world.team)
 
+    assert_a_fresh_fold_gives_the_same(world.team)
     assert_no_task_passes_from_one_owner_straight_to_another(world.team)
     assert_mail_is_delivered_once_or_shown_as_not(world.team)
     assert_mail_that_was_not_read_says_why(world.team)

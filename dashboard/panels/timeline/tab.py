@@ -70,7 +70,7 @@ def _chart(address: Address, *, is_live: bool) -> Context:
     bars = {row: bars_of(found, row, axis, narrowest) for row in rows}
     critical = critical_stretches(found, axis, NARROWEST)
     lanes = [lane_of(address, row, bars[row], critical[row.track], is_live=is_live) for row in rows]
-    drawn = {bar.doing.kind for own in bars.values() for bar in own if bar.is_critical or bar.doing.kind != "idle"}
+    drawn = {bar.doing.kind for own in bars.values() for bar in own}
     knots = zip(axis.places, axis.times, strict=True)
     return {
         "lanes": [fragment("tabs/timeline/lane.html", lane=lane) for lane in lanes],
