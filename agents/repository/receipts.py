@@ -27,12 +27,13 @@ from agents.core.receipt import (
     ReceiptTask,
     Rejection,
 )
-from agents.core.states import CallStatus, QuestionStatus, RequestStatus
+from agents.core.states import CallStatus, RequestStatus
 from agents.core.suite_files import looks_like_a_test
 from agents.core.text import clip, headline
-from agents.models import CheckRun, FrozenReceipt, GitJob, Member, PermissionRequest, Question, Task, Team, ToolCall
+from agents.models import CheckRun, FrozenReceipt, GitJob, Member, PermissionRequest, Task, Team, ToolCall
 from agents.outbox import locked
 from agents.queries.checks import end_of_output, first_result, present_check, result_on
+from agents.queries.decisions import count_decisions
 from agents.queries.duration import duration_of
 from agents.queries.folders import sandboxed
 from agents.queries.outcomes import team_outcome
@@ -168,8 +169,6 @@ def _decisions(root: Team, teams: list[int]) -> dict[str, Any]:
         ),
         *((call, {"rule": headline(call.gate_rule, 200)}) for call in denied.reverse()[:LISTED_CALLS]),
     ]
-    decided = requests.filter(status__in=(RequestStatus.APPROVED, RequestStatus.REJECTED), rule="")
-    answered = Question.objects.filter(team__in=teams, status=QuestionStatus.ANSWERED)
     names = {one.pk: one.name_in(root.pk) for one in Member.objects.filter(team__in=teams).select_related("team")}
     return {
         "rejections": [
@@ -177,7 +176,7 @@ def _decisions(root: Team, teams: list[int]) -> dict[str, Any]:
             for call, why in sorted(listed, key=lambda pair: pair[0].pk)
         ],
         "rejection_count": rejected.count() + denied.count() if listed else 0,
-        "decisions": decided.exclude(decided_by="").count() + answered.exclude(decided_by="").count(),
+        "decisions": count_decisions(teams),
     }
 
 
