@@ -37,7 +37,7 @@ def archive(person: Person, team: Team) -> Team:
         require_right(person, team, Right.OWNER)
         if team.parent:
             raise Conflict(f"A sub-team is part of {team.root.name}, and is archived with that.")
-        if _is_busy(team):
+        if _is_busy(team) or unfinished_runs(team).exists():
             raise Conflict(f"{team.name} is at work, or waits for a person. Let it finish, or stop it first.")
         if not team.archived_at:
             team.change(archived_at=timezone.now())
@@ -59,7 +59,7 @@ def unarchive(person: Person, team: Team) -> Team:
 
 
 def unarchive_if_busy(root: Team) -> None:
-    """A team that is given work must not do it out of sight."""
+    """A team that is given work must not do it out of sight. A check is no work: archiving itself can start one."""
     if _is_busy(root):
         root.change(archived_at=None)
         publish(root, EventType.TEAM_UPDATED, "Taken out of the archive, since it has work", archived=False)
@@ -71,5 +71,4 @@ def _is_busy(root: Team) -> bool:
     return not root.kind.awaits_folder and (
         Member.objects.filter(team__in=teams, status__in=IN_TURN).exists()
         or awaited_questions().filter(team__in=teams).exists()
-        or unfinished_runs(root).exists()
     )

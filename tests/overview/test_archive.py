@@ -8,6 +8,7 @@ from agents.models import Team
 from agents.queries.folders import data_dir
 from agents.repository import member_jobs
 from agents.workspace.shell import scratch
+from tests.checks.conftest import CHECK
 from tests.harness.scripted import call, say, use
 from tests.harness.swarm import assert_log_matches_tables, run_git
 from tests.overview.conftest import RULES, count, groups, refresh, write
@@ -17,9 +18,9 @@ class Killed(BaseException):
     pass
 
 
-def finished(swarm, name="shop"):
+def finished(swarm, name="shop", **spec):
     """A team with a commit, a file that a person left in its worktree, a temporary folder and a cache."""
-    team = swarm.solo(write("made"), say("Done."), name=name, permissions=RULES)
+    team = swarm.solo(write("made"), say("Done."), name=name, permissions=RULES, **spec)
     worktree = team.checkouts.get().worktree.path
     (worktree / "by-hand").write_text("Not committed.\n")
     rooms = [scratch.teams_dir(data_dir()) / f"{team.pk}/{team.lead.pk}"]
@@ -64,6 +65,16 @@ def test_it_is_undone_by_hand_or_by_new_work_and_the_files_come_back(swarm, proj
     owner.does("archive")
     [read] = swarm.calls(team, "lead", call("read_file", path="by-hand"))
     assert "Not committed." in read.result and groups(owner) == {"to-review": ["shop"]}
+
+
+def test_the_check_of_its_last_commit_leaves_it_in_the_archive(swarm, project, owner):
+    team, _ = finished(swarm, check=CHECK)
+    runs = team.check_runs.count()
+
+    owner.does("archive")
+    swarm.run()
+
+    assert team.check_runs.count() == runs + 1 and groups(owner, outcome="verified", q="shop") == {"archived": ["shop"]}
 
 
 def test_a_cache_stays_while_another_team_of_its_workspace_is_not_archived(swarm, project):
