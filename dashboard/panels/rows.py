@@ -27,7 +27,7 @@ from dashboard.render.marks import state_icon
 LONGEST_LINE = 240
 
 _LOOKS = {"active": "busy", "waiting": "wait", "verified": "ok", "error": "bad", "incomplete": "bad"}
-_GAVE_UP = {CauseKind.LEAD_BLOCKED: "The lead is blocked", CauseKind.LEAD_PARTIAL: "The lead did only part of it"}
+_GAVE_UP = (CauseKind.LEAD_BLOCKED, CauseKind.LEAD_PARTIAL)
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def ended(team: Team, outcome: Outcome) -> Line:
     if cause.kind == CauseKind.TEAM_STOPPED and team.is_stopped:
         return replace(line, tone="stopped", button="Open", address=page)
     if team.finish_status and cause.kind in _GAVE_UP and summary:
-        return replace(line, words=f"{_GAVE_UP[cause.kind]}: “{summary}”", button="Reply", address=page)
+        return replace(line, words=f"{cause.text} “{summary}”", button="Reply", address=page)
     if cause.member:
         return replace(line, button="See why", address=f"{page}?{urlencode({'member': cause.member})}")
     return replace(line, button="Open", address=page)
@@ -163,8 +163,10 @@ class _Work:
         inbox = f"{reverse('inbox')}?team={team.name}"
         more = f" {count - 1} more {'waits' if count == 2 else 'wait'}." if count > 1 else ""
         if (card := self.cards.get(team.pk)) is None:
-            words = f"A call was cut off, and nobody has checked what it did.{more}"
-            return Line("error", "Unknown", words, button="Check", address=inbox), team.ended_at or team.created_at
+            line = Line("error", "Unknown", f"A call was cut off, and nobody has checked what it did.{more}")
+            line = ended(team, team.logged_outcome) if team.logged_outcome else line
+            at = self.stirred.get(team.pk) or team.ended_at or team.created_at
+            return replace(line, button="Check", address=inbox), at
         held = f" It holds up {counted(len(card.held_tasks), 'task')}." if card.held_tasks else ""
         if card.question:
             deed, code = CARD_KINDS[card.question.kind].headline, ""
@@ -188,7 +190,9 @@ class _Work:
         elif standing.tone == "active":
             line = replace(line, label=self.progress.get(team.pk, line.label))
             if call := self.calls.get(team.pk):
-                line = replace(line, words=f"{call.member.name} is running", code=_in_short(call), since=call.started_at)
+                line = replace(
+                    line, words=f"{call.member.name} is running", code=_in_short(call), since=call.started_at
+                )
         return line, self.stirred.get(team.pk, team.created_at)
 
 

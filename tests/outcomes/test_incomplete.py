@@ -136,7 +136,7 @@ def test_it_is_incomplete_everywhere_until_its_cause_is_mended(swarm, way, works
     panels = owner.get().context["panels"]
     assert words_of(panels["sentence"]).startswith(f"Incomplete: {cause['text']}")
     assert words in words_of(panels["team-summary"])
-    assert "shop Incomplete" in words_of(home := owner.client.get("/").text) and words in words_of(home)
+    assert f"Incomplete {team.goal}" in words_of(home := owner.client.get("/").text) and words in words_of(home)
     assert 'field-_outcome">Incomplete<' in owner.client.get("/admin/agents/team/").text
     notices = "\n".join(f"{post.json['title']}\n{post.json['message']}" for post in receiver.posts)
     assert "shop is incomplete" in notices and words in notices

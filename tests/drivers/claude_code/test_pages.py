@@ -143,8 +143,8 @@ def test_a_long_transcript_is_paged_with_nothing_lost(session, desk, monkeypatch
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("", {"pause", "stop", "delete", "members/explore/interrupt", "members/explore/stop"}),
-        ("observe_only=1", {"stop", "delete"}),
+        ("", {"pause", "stop", "archive", "title", "delete", "members/explore/interrupt", "members/explore/stop"}),
+        ("observe_only=1", {"stop", "archive", "title", "delete"}),
     ],
 )
 def test_the_team_page_offers_only_what_works(open_session, desk, query, expected):
