@@ -4,6 +4,7 @@ A call counts for the day on which it began, both while it is reserved and once 
 locks the caps' rows, after its team's. A charge needs no such lock, since it only turns a reservation into less.
 """
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -14,6 +15,7 @@ from django.utils import timezone
 from agents.actions.status import call_again_now
 from agents.core.caps import Cap, Period
 from agents.core.days import QUARTER, quarter_of
+from agents.core.errors import NotFound
 from agents.core.states import Wait
 from agents.models import CapCount, Member, SpendLine, preferences
 from agents.outbox import locked, writing
@@ -63,7 +65,7 @@ def apply_new_caps() -> None:
         else:
             CapCount.objects.all().delete()
     for member in Member.objects.filter(waiting_for=Wait.CAP):
-        with locked(member) as member:
+        with suppress(NotFound), locked(member) as member:
             call_again_now(member)
 
 

@@ -42,7 +42,7 @@ class Row:
     def tokens_in_brief(self) -> str:
         """Takes the place of the columns where the page is narrow."""
         sums = self.sums
-        cache = f"cache {_brief(sums.cache_read_tokens)} read, {_brief(sums.cache_write_tokens)} written"
+        cache = f"cache {_brief(sums.cache_read_tokens)} read, {_brief(sums.cache_write_tokens)} new"
         return f"{_brief(sums.input_tokens)} in · {_brief(sums.output_tokens)} out · {cache}"
 
 
