@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.actions import scratch
+from agents.actions import scratch, spend_lines
 from agents.core.errors import Conflict
 from agents.core.states import TeamStatus
 from agents.models import (
@@ -65,6 +65,7 @@ def hide(team: Team) -> None:
         family, now = list(team.family()), timezone.now()
         team.grants.filter(workspace="").delete()
         ApiToken.objects.filter(team__in=family).delete()
+        spend_lines.detach(team)
         for one in family:
             for rows in (one.accesses, one.checkouts, one.publications, one.pull_requests):
                 rows.all().delete()

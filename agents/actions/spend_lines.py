@@ -55,6 +55,12 @@ def enter_for_deleted_team(call: ModelCall, before: Figures) -> None:
     SpendLine.objects.create(**key._asdict(), **_names(call.team.root) | {"team": None}, **added)
 
 
+def detach(root: Team) -> None:
+    """Leaves of a team that is being deleted only what is on the bill."""
+    SpendLine.objects.filter(team=root, billed=False).delete()
+    SpendLine.objects.filter(team=root).update(team=None)
+
+
 def recount(root: Team) -> None:
     """Rebuilds a team's lines from its calls, for whatever writes calls without charging them, such as an import."""
     sums: dict[_Key, Counter[str]] = defaultdict(Counter)

@@ -138,6 +138,8 @@ def test_a_deleted_team_stays_on_the_bill_and_its_import_is_not_added(swarm, mod
     assert (row["team"], row["team_deleted"], row["project"], row["person"]) == ("shop", True, "workspace", "owner")
     assert row["cost_usd"] == model.bill.total == 1 and "shop Deleted" in owner.words("/spend")
     assert (cost_report(copy).total, cost_report(copy).spent_on) == (report.total, report.spent_on)
+    teams.delete_team(swarm.person, copy, copy.name)
+    assert [line.billed for line in SpendLine.objects.all()] == [True]
 
 
 @pytest.mark.parametrize("is_noted", [False, True])
