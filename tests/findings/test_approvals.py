@@ -32,7 +32,7 @@ def test_the_rule_that_would_have_covered_them_is_previewed_and_saved(swarm, clo
     assert (saved.allow, saved.deny) == (["Edit", "Bash(mkdir *)"], ["Bash(rm *)"])
     assert swarm.requests() == [] and found(team)[0].remedy is None
     swarm.run()
-    later = swarm.solo(bash("mkdir later"), name="later")
+    later = swarm.solo(bash("mkdir later"), name="later", project=team.project_id)
     assert (later.requests.count(), later.calls.get().exit_code) == (0, 0)
 
 

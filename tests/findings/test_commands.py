@@ -24,7 +24,8 @@ def test_an_install_that_earlier_teams_ran_too_becomes_the_setup(swarm, reposito
     remedy = Remedy(owner, "Make it the set-up")
     assert remedy.send().status_code == remedy.send().status_code == 204
     assert Project.objects.get().settings.setup == f"true && {INSTALL}" and found(team)[0].remedy is None
-    assert running(swarm, "cat .venv/installed", name="next").calls.get().result.startswith("pytest")
+    later = running(swarm, "cat .venv/installed", name="later", project=team.project_id)
+    assert later.calls.get().result.startswith("pytest")
 
 
 def test_a_command_that_keeps_failing_is_found_with_the_install_that_ended_it(swarm, repository, clock, found):
