@@ -41,7 +41,8 @@ def query_of(link):
 
 def test_the_tab_tells_a_known_run_and_each_bar_opens_what_it_stands_for(swarm, clock, owner, visitor):
     team = known_run(swarm, clock)
-    page = visitor("viewer", team).sees("timeline")
+    viewer = visitor("viewer", team)
+    page = viewer.sees("timeline")
 
     assert page["tab-bar"].words.startswith("Flow Timeline Tasks")
     assert page["path-sentence"].words == timeline_of(team).sentence
@@ -65,7 +66,7 @@ def test_the_tab_tells_a_known_run_and_each_bar_opens_what_it_stands_for(swarm, 
     assert "waiting for you 41s" not in owner.sees("timeline", at=approval - 1)["path-sentence"]
     replayed = owner.sees("timeline", at=team.events.filter(type="swarm/tool-finished", lane="coder").first().seq)
     assert "commands 1m 6s" in replayed["path-sentence"] and "down" not in replayed["path-sentence"]
-    assert owner.sees("timeline")["tab"].html == page["tab"].html
+    assert viewer.sees("timeline")["tab"].html == page["tab"].html
 
 
 def test_durations_are_shown_wherever_steps_calls_tasks_and_runs_are(swarm, clock, owner):
