@@ -28,6 +28,7 @@ from dashboard.forms.team_settings import (
     tier_fields,
 )
 
+_NARROWEST_LINE = 32  # characters, on a phone
 _SETTINGS = ("mode", "isolation", "mcp_servers", "secret_files")
 
 
@@ -113,6 +114,9 @@ class NewTeamForm(Form):
             field.required = False
             self.fields[name] = field
         self.fields["mode"].help_text = ""
+        for name in ("check", "setup"):  # No line may be out of sight, even where a browser cannot grow the field.
+            lines = self.initial[name].split("\n")
+            self.fields[name].widget.attrs["rows"] = sum(len(line) // _NARROWEST_LINE + 1 for line in lines)
 
     def clean_workspace(self) -> str:
         return unquoted_folder(self.cleaned_data["workspace"])

@@ -83,7 +83,7 @@ def project_charts(page: Page) -> Context:
         _chart("time", "Time", changes, [one.seconds for one in changes], duration),
         _chart("decisions", "Decisions", changes, [one.decisions for one in changes], "{:g}".format),
     ]
-    return {"changes": changes, "charts": charts, "first": changes[0], "last": changes[-1]}
+    return {"changes": changes, "charts": charts}
 
 
 @panel("project-teams", "projects/teams.html")

@@ -70,7 +70,7 @@ def test_a_first_run(deploy, browser, model, workspace):
     wait_until_live(page)
     page.get_by_label("Right").select_option("Approver")
     press(page, "Add")
-    expect(guest.get_by_role("heading", name="fix-the-totals")).to_be_visible()
+    expect(guest.get_by_role("heading", name="Fix the totals")).to_be_visible()
     sign_out_and_in(guest)
 
     # The one refused form.
