@@ -6,7 +6,7 @@ from typing import Any
 
 from agents.actions.authority import require_alive
 from agents.core import pictures
-from agents.core.errors import NotFound
+from agents.core.errors import Forbidden, NotFound
 from agents.core.text import digest
 from agents.core.tools.workspace import Edit, EditFile, GitDiff, GitLog, Glob, Grep, Read, ReadFile, WriteFile
 from agents.leases.lease import Lease
@@ -21,7 +21,7 @@ from agents.queries.repository_files import skill_file
 from agents.tools.tool import A, GatedTool, Output, OwnTool
 from agents.workspace import edits, reading, searching
 from agents.workspace.edits import Change, SeenOf
-from agents.workspace.folder import Folder
+from agents.workspace.folder import TMP, Folder
 from agents.workspace.places import locate
 from agents.workspace.searching import Readable
 
@@ -89,7 +89,13 @@ def _reading(folder: Folder, arguments: GitDiff | GitLog) -> Reading:
 
 def _reading_anywhere(folder: Folder, path: str) -> Reading:
     """The rest of a worktree is the team's own. The rest of a person's checkout gets its full path, and so asks."""
-    place = locate(folder, path)
+    try:
+        place = locate(folder, path)
+    except Forbidden:
+        # A command of the same reply may yet make the file. If none does, the read is refused as it runs.
+        if not (found := folder.in_tmp(path, may_be_missing=True)):
+            raise
+        return Reading(f"{TMP}/{found[1]}")
     names = place.names_for_rules(place.path)
     if place.is_beside and not folder.worktree:
         return Reading(str(place.folder.root / place.path), names)

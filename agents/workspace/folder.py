@@ -50,11 +50,11 @@ class Folder:
         workspace = self.worktree.checkout / self.worktree.subfolder if self.worktree else self.root
         return self.own_caches or caches_dir(self.data_dir) / name_for(workspace)
 
-    def in_tmp(self, path: str) -> "tuple[Folder, str] | None":
+    def in_tmp(self, path: str, *, may_be_missing: bool = False) -> "tuple[Folder, str] | None":
         """The member's /tmp as a folder, and the resolved path in it, if `path` names something that is there."""
         places = (_under(f"{name}/", path) for name in (self.tmp, "/tmp", TMP))
         place = next(filter(None, places), None)
-        if place is None or storable(path) != path or not os.path.lexists(f"{self.tmp}/{place}"):
+        if place is None or storable(path) != path or not (may_be_missing or os.path.lexists(f"{self.tmp}/{place}")):
             return None
         if self.tmp.is_symlink() or (path.startswith("/tmp") and _under(self._real_root, os.path.realpath(path))):
             return None  # The working folder may itself be in /tmp.

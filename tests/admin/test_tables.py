@@ -76,6 +76,8 @@ def fill(swarm, workspace):
         swarm.run()
         models.SideBranch.objects.create(checkout=team.checkouts.first(), name=MARKUP, cause=MARKUP)
         models.CheckRun.objects.create(team=team, command=MARKUP, reason="start", status="failed", output=MARKUP)
+        started = team.calls.earliest("pk")
+        team.processes.create(member=started.member, call=started, number=1, command=MARKUP, output=MARKUP)
         receipt = {"receipt": receipt_of(team), "work": MergedWork()}
         models.FrozenReceipt.objects.create(team=team, number=1, target=MARKUP, commit="0" * 40, by=MARKUP, **receipt)
         models.Forge.objects.create(kind="gitea", url=f"https://{name}.invalid")
