@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -79,6 +80,8 @@ def _load_commented(data: bytes) -> Any:
 
 def _json5(data: bytes, **hooks: Any) -> Any:
     text = data.decode(json.detect_encoding(data))
+    with suppress(json.JSONDecodeError):  # Most files are plain JSON, which is read hundreds of times faster.
+        return json.loads(text, **hooks)
     value, fault, position = json5.parse(text, **hooks)
     if fault and text and not fault.startswith("<string>"):  # a value that a hook refused, whose place is not known
         raise ValueError(fault)

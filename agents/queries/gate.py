@@ -64,6 +64,11 @@ def judge_by_rules(team: Team, attempt: Attempt, granted: Sequence[str] = (), li
         verdict = decide_within(limits, policy, attempt.operation, attempt.resolve)
     else:
         verdict = decide(policy, attempt.operation, attempt.resolve)
+    if verdict.outcome == "ask" and isinstance(attempt.operation, Fetching):
+        # An ask rule that names a private address lifts its refusal, which only a person's rule may do.
+        of_people = replace(policy, ask=(*preferences().permissions.ask, *team.root.permissions.ask))
+        if (strict := decide(of_people, attempt.operation, attempt.resolve)).outcome == "deny":
+            return strict
     return _for_a_person(verdict, attempt.safeguard) if attempt.safeguard and verdict.outcome != "deny" else verdict
 
 

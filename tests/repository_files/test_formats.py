@@ -60,6 +60,15 @@ def test_imports_go_four_hops(workspace):
     assert causes(files) == [("4.md", "too_much")]
 
 
+def test_files_that_all_import_each_other_are_each_read_once_and_the_reads_are_bounded(workspace, monkeypatch):
+    names = ["CLAUDE.md", "a.md", "b.md", "c.md"]
+    monkeypatch.setattr(source, "MOST_READS", len(names))
+    files = found(
+        workspace, dict.fromkeys(names, " ".join(f"@{name}" for name in names)) | {"CLAUDE.local.md": "Mine."}
+    )
+    assert (list(texts(files)), causes(files)) == (["CLAUDE.md"], [("CLAUDE.local.md", "too_much")])
+
+
 @pytest.mark.parametrize(
     ("content", "text", "cause"),
     [

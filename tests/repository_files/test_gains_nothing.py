@@ -8,6 +8,10 @@ from agents.actions import members, repository_files
 from agents.core.errors import Conflict, Forbidden
 from agents.core.teams import MemberSpec, Rules
 from agents.models import McpServer, RepositoryReading, preferences
+from agents.permissions.gate import Fetching
+from agents.permissions.hosts import Site
+from agents.queries import gate
+from agents.queries.attempts import Attempt
 from agents.queries.people import Person
 from agents.queries.repository_files import files_of, present_files, version_of
 from tests.harness.scripted import call, say
@@ -105,6 +109,15 @@ def test_a_new_restriction_holds_from_the_next_conversation_and_only_an_owner_dr
     repository_files.read_again(swarm.person, team, shown)
 
     assert swarm.requests() == [] and files_of(team).rules == Rules(deny=["Bash(rm *)"])
+
+
+def test_an_ask_rule_of_the_repository_does_not_open_a_private_address(swarm, workspace):
+    rules = {"ask": ["WebFetch(domain:localhost:8123)"]}
+    write(workspace, settings_file(**rules))
+    attempt = Attempt(Fetching(Site("localhost", 8123)), str, "")
+    theirs, ours = swarm.team(), swarm.team(name="own", permissions=rules)
+    assert files_of(theirs).rules == Rules(**rules)
+    assert [gate.judge(team.lead, attempt).outcome for team in (theirs, ours)] == ["deny", "ask"]
 
 
 def test_an_owner_accepts_just_the_rules_that_were_shown(swarm, workspace):

@@ -112,7 +112,9 @@ def test_an_uncommitted_skill_is_listed_and_read_with_its_files_and_no_others(sw
 
 
 def test_a_link_does_not_make_an_ignored_folder_a_skills(swarm, workspace):
-    commit(workspace, {".gitignore": "db.py\n", "config/SKILL.md": "Configure.", "config/db.py": "PASSWORD = 'hunter22'"})
+    commit(
+        workspace, {".gitignore": "db.py\n", "config/SKILL.md": "Configure.", "config/db.py": "PASSWORD = 'hunter22'"}
+    )
     (workspace / ".claude/skills").mkdir(parents=True)
     (workspace / ".claude/skills/config").symlink_to("../../config")
     swarm.solo(read("config/db.py"), say("Done."))

@@ -72,6 +72,8 @@ def test_the_pages_list_the_files_as_text_and_only_an_owner_is_offered_anything(
     assert "Drop this deny rule Bash(rm *)" in section["read-again"]
     assert section_for(user_in(team, "approver")).actions == set()
 
+    tried = owner.post("/teams/shop/settings/rules/try", {"tool": "Bash", "subject": "rm a"})
+    assert "Bash(rm *) The repository's" in Shown(tried.text)
     assert owner.post(f"{SECTION}/read", {"version": "old"}).status_code == 409
     after = Shown(owner.post(f"{SECTION}/accept", {"allow": [f"Bash(echo '{HOSTILE}')"]}).text)
     team.refresh_from_db()

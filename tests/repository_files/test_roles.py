@@ -4,8 +4,10 @@ import pytest
 
 from agents.actions import members, repository_files, requests, teams
 from agents.core.errors import Forbidden, InvalidArgument
+from agents.core.external import Proposal
 from agents.core.role_limits import Limits
 from agents.core.teams import MemberSpec
+from agents.drivers.process import asking
 from agents.models import Backend, CustomRole
 from agents.permissions.gate import Command, Editing, Policy, Reading
 from agents.permissions.limited_roles import decide_within
@@ -67,7 +69,10 @@ def test_a_file_limit_holds_through_links_commands_and_a_persons_edit(swarm, wor
 
 
 def test_a_tool_that_a_role_lacks_is_neither_offered_nor_run(swarm, workspace):
-    write(workspace, {".claude/agents/fixer.md": markdown(description="Fixes typos", tools="Read, Edit"), "a": "1"})
+    write(
+        workspace,
+        {".claude/agents/fixer.md": markdown(description="Fixes typos. Examples: many", tools="Read, Edit"), "a": "1"},
+    )
     team = swarm.team(permissions=EVERYTHING)
     swarm.tool(team, "lead", "spawn_agents", agents=[{"name": "fix", "role": "fixer"}])
 
@@ -79,7 +84,15 @@ def test_a_tool_that_a_role_lacks_is_neither_offered_nor_run(swarm, workspace):
     offered = set(swarm.prompts("fix")[0].tool_names)
     assert {"read_file", "edit_file", "send_message"} <= offered
     assert not offered & {"write_file", "bash", "grep", "web_fetch", "process_stop"}
-    assert "fixer*: Fixes typos" in swarm.prompts("lead")[0].system
+    assert "fixer*: Fixes typos.\n" in swarm.prompts("lead")[0].system
+
+
+def test_another_program_with_such_a_role_is_held_to_it_too(swarm, workspace):
+    write(workspace, roomodes(writer=["read", ["edit", {"fileRegex": r"\.md$"}]]))
+    swarm.team({"name": "outside", "role": "writer", "external": True}, permissions=EVERYTHING)
+    calls = [("Write", {"file_path": "a.md"}), ("Write", {"file_path": "a.py"}), ("Bash", {"command": "ls"})]
+    made = [asking.ask(swarm.member("outside"), Proposal(tool=tool, input=given)) for tool, given in calls]
+    assert [one.refusal_code for one in made] == ["", "forbidden", "forbidden"]
 
 
 def test_a_limited_lead_spawns_nobody_wider(swarm, workspace):

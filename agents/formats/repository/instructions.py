@@ -79,11 +79,13 @@ def imports_in(text: str) -> list[str]:
 class _Reader:
     source: Source
     found: list[Instruction] = field(default_factory=list)
+    seen: set[tuple[str, Scope | None]] = field(default_factory=set)
 
     def add(self, path: str, text: str, scope: Scope | None, importers: tuple[str, ...] = ()) -> None:
         target = self.source.real_path(path)
         if not text.strip() or self._has(target, scope):
             return
+        self.seen.add((target, scope))
         shown = clip(text, MAX_CHARACTERS)
         if not any(one.text == shown and one.scope in (None, scope) for one in self.found):
             self._require_room(len(shown), scope)
@@ -100,7 +102,7 @@ class _Reader:
                 self._import(written, scope, (*importers, target))
 
     def _has(self, target: str, scope: Scope | None) -> bool:
-        return any(one.target == target and one.scope in (None, scope) for one in self.found)
+        return bool({(target, None), (target, scope)} & self.seen)
 
     def _require_room(self, size: int, scope: Scope | None) -> None:
         if scope is None and size + sum(len(one.text) for one in self.found if not one.scope) > MAX_IN_PROMPT:
@@ -117,7 +119,7 @@ class _Reader:
         workspace = self.source.place.workspace
         path = posixpath.relpath(workspace / posixpath.dirname(importers[-1]) / written, workspace)
         real = self.source.real_path(path)
-        if real in importers or self._has(real, scope):
+        if self._has(real, scope):
             return
         if not real.startswith("../") and not self.source.is_file(real):
             if _LOOKS_LIKE_A_FILE.fullmatch(written):

@@ -14,6 +14,9 @@ MOST_ROLES = 100
 MAX_PROMPT = 30_000
 MAX_PURPOSE = 200
 
+# Descriptions often go on with whole example conversations, which every lead's prompt would pay for.
+_EXAMPLES = re.compile(r"Examples?:|<example>|\\n")
+
 
 def make_role(
     source: Source, path: str, name: str, purpose: str, prompt: str, limits: Limits, tier: Tier = "M"
@@ -35,7 +38,7 @@ def make_role(
         tier=tier,
         edits=any(limits.may_use(tool) for tool in (*EDITING, "Bash")),
         icon="code" if limits.may_edit else "eye",
-        purpose=headline(purpose.partition("\\n")[0] or prompt, MAX_PURPOSE),
+        purpose=headline(_EXAMPLES.split(purpose)[0] or prompt, MAX_PURPOSE),
         prompt=clip(prompt, MAX_PROMPT),
         limits=None if limits == Limits() else limits,
         source=path,

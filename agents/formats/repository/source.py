@@ -23,6 +23,8 @@ MOST_ENTRIES = 200_000
 MOST_FOLDERS_DEEP = 12
 MOST_FILES_OF_A_KIND = 200
 MOST_LEFT_OUT = 200
+MOST_READS = 2_000
+MOST_BYTES_IN_ALL = 20_000_000
 
 _NOT_SEARCHED = {".git", ".claude", ".agents", "node_modules", "site-packages", "__pycache__", ".cache", ".tox", ".nox"}
 _FOR_AGENTS = re.compile(r"(\.\./)+(AGENTS\.md|CLAUDE(\.local)?\.md|\.roomodes|\.(claude|agents)(/.*)?)")
@@ -76,6 +78,8 @@ class Source:
     rules: Rules = field(default_factory=Rules)
     left_out: list[LeftOut] = field(default_factory=list)
     _entries_seen: int = 0
+    _reads: int = 0
+    _bytes_read: int = 0
 
     def leave_out(self, path: str, cause: Cause, message: str) -> None:
         if len(self.left_out) > MOST_LEFT_OUT:
@@ -180,8 +184,12 @@ class Source:
         return target
 
     def content(self, target: str) -> bytes:
+        if self._reads >= MOST_READS or self._bytes_read >= MOST_BYTES_IN_ALL:
+            raise TooMuch(f"No more than {MOST_READS:,} files and {MOST_BYTES_IN_ALL:,} bytes are read.")
+        self._reads += 1
         from_top = os.path.relpath(self.place.workspace / target, self.place.top)
         content = self.place.read_bytes(self.place.top, from_top)
+        self._bytes_read += len(content)
         if len(content) > MAX_BYTES:
             raise TooMuch(f"It is larger than {MAX_BYTES:,} bytes.")
         return content

@@ -69,14 +69,16 @@ def try_rules(request: HttpRequest, team: str = "") -> HttpResponse:
             verdict = call["subject"] and try_call(form.rules(), call["tool"], call["subject"], tried)
     except Faults as faults:
         return render(request, "settings/verdict.html", {"fault": faults.message})
-    return render(request, "settings/verdict.html", _shown(verdict, form.rules()) if verdict else {})
+    return render(request, "settings/verdict.html", _shown(verdict, form.rules(), tried) if verdict else {})
 
 
-def _shown(verdict: Verdict, typed: Rules) -> Context:
+def _shown(verdict: Verdict, typed: Rules, team: Team | None) -> Context:
+    repository = (team and team.root.repository_rules) or Rules()
     return {
         "verdict": verdict,
         "words": _VERDICTS[verdict.outcome],
         "inherited": not any(verdict.rule in texts for _, texts in typed),
+        "of_repository": verdict.rule in (*repository.deny, *repository.ask),
         "rows": [(row, max(row.parts, key=_weight)) for row in rows_of(verdict.parts)],
     }
 
