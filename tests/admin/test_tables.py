@@ -39,7 +39,7 @@ def fill(swarm, workspace):
     """Adds a team, and with it at least one row to every table."""
     make_repository(workspace)
     person = swarm.person
-    server.update_preferences(person, {"team_defaults": {"variables": {"KEY": "s3cret"}}})
+    server.update_preferences(person, {"team_defaults": {"variables": {"KEY": "s3cret"}}, "daily_budget_usd": 1_000})
     swarm.script.always["lead"] = use(call("swarm_ask_user", question=MARKUP))
     swarm.script.always["coder"] = use(
         call("bash", command="\ud800\x00"), call("write_file", path="a.txt", content=f"{MARKUP}\u202e")
