@@ -69,7 +69,7 @@ def _changes(server: Server, model: Model, team: str) -> Reading:
 
 
 def _edit_and_rest(prompt: Prompt) -> Answer:
-    if prompt.results:
+    if "Edit." not in prompt.news:
         return say("")
     return use(call("write_file", path="part_0.py", content=f"PRICE = {next(_prices)}\n"))
 
