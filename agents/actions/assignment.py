@@ -1,6 +1,8 @@
 """Hands pending tasks to idle members."""
 
 from collections.abc import Iterable
+from itertools import takewhile
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -21,36 +23,36 @@ def _free_tasks(team: Team) -> QuerySet[Task]:
 
 
 def hand_out_tasks(team: Team) -> None:
-    tasks = sorted(_free_tasks(team), key=by_urgency)
-    if not tasks:
+    """Loads only the tasks that it comes to, so that one task costs the same on a long board."""
+    pending = _free_tasks(team)
+    if not pending.exists():
         return
-    for task in tasks:
+    for task in by_urgency(pending.exclude(owner=None).exclude(owner__tasks__status=TaskStatus.IN_PROGRESS)):
         if task.owner and not current_task(task.owner):  # reserved while it was blocked, or its owner was busy
             start(task, task.owner)
-    tasks = [task for task in tasks if not task.owner and task.auto_assign]
-    if not tasks:
-        return
+    offered = pending.filter(owner=None, auto_assign=True)
     idle = team.members.filter(status=MemberStatus.IDLE, is_lead=False, blocked_by=None)
-    free = sorted(idle.exclude(tasks__status=TaskStatus.IN_PROGRESS), key=_preference)
-    one_offs = Run.objects.filter(join__team=team, join__status=Progress.RUNNING, lasting=False)
-    joins = {run.member: run.join for run in one_offs.select_related("join", "member")}
-    for task in tasks:
-        if free and (member := next(iter(_takers(task, free, joins)), None)):
-            free.remove(member)
-            start(task, member)
-    _tell_lead_of_strays(team, [task for task in tasks if not (task.owner or task.lead_told)])
+    if free := sorted(idle.exclude(tasks__status=TaskStatus.IN_PROGRESS), key=_preference):
+        one_offs = Run.objects.filter(join__team=team, join__status=Progress.RUNNING, lasting=False)
+        joins = {run.member: run.join for run in one_offs.select_related("join", "member")}
+        for task in takewhile(lambda _: free, by_urgency(offered)):
+            if member := next(iter(_takers(task, free, joins)), None):
+                free.remove(member)
+                start(task, member)
+    _tell_lead_of_strays(team, offered.filter(lead_told=False).exclude(creator__is_lead=True))
 
 
-def _tell_lead_of_strays(team: Team, tasks: list[Task]) -> None:
+def _tell_lead_of_strays(team: Team, untold: QuerySet[Task]) -> None:
     """Wakes the lead, once, for others' tasks that no member could ever take, as in a team of one."""
-    tasks = [task for task in tasks if not (task.creator and task.creator.is_lead)]
-    if not tasks:
+    wishes = dict(untold.values_list("number", "metadata"))
+    if not wishes:
         return
     others = list(team.members.filter(status__in=LIVE, is_lead=False))
     of_swarms = {number for numbers in team.joins.values_list("task_numbers", flat=True) for number in numbers}
-    strays = [task for task in tasks if task.number not in of_swarms and not any(_qualifies(m, task) for m in others)]
-    if not strays:
+    numbers = [one for one in wishes.keys() - of_swarms if not any(_qualifies(m, wishes[one]) for m in others)]
+    if not numbers:
         return
+    strays = list(by_urgency(untold.filter(number__in=numbers)))
     for task in strays:
         task.change(lead_told=True)
     listed = clip("\n".join(f"- {task}" for task in strays), 8_000)
@@ -71,11 +73,11 @@ def _takers(task: Task, free: list[Member], joins: dict[Member | None, Join]) ->
             wanted = bool(join.task_numbers) and task.number >= join.task_numbers[0]
         else:
             wanted = task.team.root.settings.auto_assign and not for_a_swarm
-        if wanted and _qualifies(member, task):
+        if wanted and _qualifies(member, task.metadata):
             yield member
 
 
-def _qualifies(member: Member, task: Task) -> bool:
-    role = str(task.metadata.get("role") or member.role)
-    needed = SENIORITY_NEEDED.get(str(task.metadata.get("seniority")), 1)
+def _qualifies(member: Member, metadata: dict[str, Any]) -> bool:
+    role = str(metadata.get("role") or member.role)
+    needed = SENIORITY_NEEDED.get(str(metadata.get("seniority")), 1)
     return member.role in (role, MODES.get(role)) and member.definition.seniority >= needed

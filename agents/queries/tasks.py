@@ -1,5 +1,9 @@
 """Reads of the task board."""
 
+from collections.abc import Iterator
+
+from django.db.models import Case, QuerySet, When
+
 from agents.core.errors import NotFound
 from agents.core.states import Priority
 from agents.models import Task, Team
@@ -7,7 +11,8 @@ from agents.models.base import State
 
 # What a member is told of a task that is not its own.
 LISTED = ("id", "subject", "status", "owner", "priority", "blocked_by")
-_URGENCY: dict[str, int] = {priority: rank for rank, priority in enumerate(Priority)}
+_URGENCY = Case(*(When(priority=priority, then=rank) for rank, priority in enumerate(Priority)))
+_LOADED_AT_ONCE = 10
 
 
 def find_task(team: Team, number: int) -> Task:
@@ -17,8 +22,11 @@ def find_task(team: Team, number: int) -> Task:
     raise NotFound(f"There is no task {number}. " + (f"Ids run from 1 to {last}." if last else "The board is empty."))
 
 
-def by_urgency(task: Task) -> tuple[int, int]:
-    return _URGENCY[task.priority], task.number
+def by_urgency(tasks: QuerySet[Task]) -> Iterator[Task]:
+    """Gives the most urgent first, and then the oldest. Rows are loaded a few at a time, as they are asked for."""
+    ids = list(tasks.order_by(_URGENCY, "number").values_list("pk", flat=True))
+    for first in range(0, len(ids), _LOADED_AT_ONCE):
+        yield from Task.objects.filter(pk__in=ids[first : first + _LOADED_AT_ONCE]).order_by(_URGENCY, "number")
 
 
 def task_details(task: Task) -> State:

@@ -6,7 +6,8 @@ from tempfile import mkdtemp
 from django.utils import timezone
 
 from agents.actions import ledger, spend_lines, teams
-from agents.core.states import CallStatus, RequestStatus
+from agents.actions.status import set_status
+from agents.core.states import CallStatus, MemberStatus, RequestStatus
 from agents.core.teams import TeamSpec
 from agents.models import Member, ModelCall, PermissionRequest
 from agents.outbox import locked
@@ -32,8 +33,12 @@ def _write_team(person: Person, name: str, calls: int, checkout: Path) -> None:
     for start in range(0, calls, CALLS_IN_A_TRANSACTION):
         with locked(team) as team:
             coders = list(team.members.filter(is_lead=False))
+            for coder in coders:
+                set_status(coder, MemberStatus.ACTIVE)
             for number in range(start, min(start + CALLS_IN_A_TRANSACTION, calls)):
                 make_call(coders[number // 10 % len(coders)], number, person.name)
+            for coder in coders:
+                set_status(coder, MemberStatus.IDLE)
     with locked(team) as team:
         spend_lines.recount(team)
     worktree = required_worktree(team)
