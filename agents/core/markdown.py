@@ -1,6 +1,7 @@
-"""Puts untrusted text into Markdown so that it stays text."""
+"""Puts untrusted text into Markdown so that it stays text, and takes plain words out of it."""
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from agents.core.text import headline, storable
@@ -61,6 +62,19 @@ def within(markdown: str, room: int, note: str) -> str:
     starts = ("\n".join(lines[: block.map[0]]) for block in _blocks(markdown) if block.map)
     fitting = max((start for start in starts if len(start) + len(note) < room), key=len, default="")
     return f"{fitting.rstrip()}\n\n{note}".lstrip()
+
+
+@lru_cache(maxsize=512)
+def opening_words(markdown: str, limit: int) -> str:
+    """The start of a text as one line, without its markup."""
+    from markdown_it import MarkdownIt  # slow to import
+
+    pieces = (child for token in MarkdownIt("js-default").parse(markdown[: 4 * limit]) for child in _inline(token))
+    return headline("".join(pieces), limit)
+
+
+def _inline(token: "Token") -> list[str]:
+    return [*(" " if one.type.endswith("break") else one.content for one in token.children or ()), " "]
 
 
 def _blocks(markdown: str) -> list["Token"]:

@@ -228,7 +228,8 @@ def _lines_of(path: str, text: str, pattern: regex.Pattern[str], args: Grep, dea
         yield from (f"{path}:{number}:{line}" for number, line in matches)
     elif found := dict(islice(matches, MAX_LINES_WITH_CONTEXT + 1)):
         lines, last = text.removesuffix("\n").split("\n"), -1
-        near = {number for match in found for number in range(match - args.context, match + args.context + 1)}
+        reach = min(args.context, MAX_LINES_WITH_CONTEXT // 2 - 1)  # With more, no match would have room.
+        near = {number for match in found for number in range(match - reach, match + reach + 1)}
         for number in sorted(number for number in near if 0 < number <= len(lines)):
             yield from [_GAP] * (number > last + 1)
             line, last = lines[number - 1], number

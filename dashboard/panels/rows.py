@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from django.db.models import Count, Q
 from django.urls import reverse
 
+from agents.core.markdown import opening_words
 from agents.core.outcomes import CauseKind, Outcome, OutcomeName
 from agents.core.overview import Group
 from agents.core.states import CallStatus, MemberStatus, Right, TaskStatus
@@ -104,7 +105,7 @@ def rows_of(page: Page, groups: Mapping[int, Group], *, with_cards: bool = True)
 
 def ended(team: Team, outcome: Outcome) -> Line:
     """The line of a team whose work has ended."""
-    summary, page = headline(team.summary, LONGEST_LINE), reverse("team", args=[team.name])
+    summary, page = opening_words(team.summary, LONGEST_LINE), reverse("team", args=[team.name])
     if outcome.is_success:
         tone, label = ("verified", "Verified") if outcome.is_verified else ("done", "Not verified")
         if team.files_changed:

@@ -137,3 +137,9 @@ def test_pages_run_no_git_and_their_queries_grow_with_neither_teams_nor_calls(sw
     add_teams(2)
 
     assert queries() == few and few["/"] <= 55
+
+
+def test_a_row_gives_the_summary_without_its_markup(swarm, project, owner):
+    team = swarm.solo(write("price", "6\n"), say("## Done\n\n`price` is **six** now."), permissions=RULES)
+
+    assert "Done price is six now." in row(owner, team)

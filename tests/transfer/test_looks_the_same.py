@@ -182,8 +182,8 @@ STAY_BEHIND = {
     "Team": "project rerun_of "
     "repository_rules "
     "workspace setup branch permissions inherited_variables demo source source_id connected_to_observe "
-    "deleted_at archived_at ended_at failed_at dismissed_at files_changed lines_added lines_removed merged_at merged_into "
-    "refresh_due_at "
+    "archived_at ended_at failed_at dismissed_at files_changed lines_added lines_removed merged_at merged_into "
+    "refresh_due_at deleted_at "
     "progress_seq created_by paused_at reopened_at check_ended_at tree_at looked_at last_write",
     "Member": "driver source_id backend token_digest displayed seen_at blocked_by messaged_parent failures last_call "
     "repeats due_at lease_token leased_until was_asked_to_go_on fault fault_since reply_room",

@@ -44,7 +44,7 @@ def test_grep_gives_each_line_around_its_matches_once(plain):
         *("--", f"b-1-{'x' * 300}…", "b:2:hit"),
     ]
     (plain.root / "a").write_text("hit\n\n\n" * 1000)
-    *lines, last = grep(plain, "hit", context=100)
+    *lines, last = grep(plain, "hit", context=500)
     assert len(lines) <= searching.MAX_LINES_WITH_CONTEXT and "more matches" in last
 
 

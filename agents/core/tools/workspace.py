@@ -29,7 +29,7 @@ class Grep(Schema):
     path: FilePath = "."
     glob: str = Field("", max_length=1000)
     ignore_case: bool = False
-    context: int = Field(0, ge=0, le=100)
+    context: int = Field(0, ge=0)
     files_only: bool = False
 
 

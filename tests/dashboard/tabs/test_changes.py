@@ -117,7 +117,7 @@ def test_the_checkout_is_untouched_until_the_merge_and_then_only_newer_work_show
     swarm.script.add("lead", use(write("price.py", "PRICE = 2\nTAX = 3\n")))
     swarm.run()
     newer = owner.sees("changes")["changed-files"]
-    assert "1 file changed+1−0" in newer and "1 commit" in newer and "An old remark." not in newer  # noqa: RUF001
+    assert "1 file changed+1−0" in newer and "1 commit" in newer and "An old remark." not in newer
 
     owner.does("changes/merge", **shown_in(owner), keep_commits="on")
     assert len(run_git(repository, "log", "-1", "--format=%p").split()) == 2

@@ -53,7 +53,7 @@ def test_each_call_says_who_or_what_let_it_run_and_how_it_ended(swarm, owner, vi
     assert "Read price.py 2 lines" in read and "Allowed" in read
     assert "Exit 3" in ran and "Allowed by rule Bash(python3 *)" in ran and ran.words.endswith("42")
     assert "Not run" in denied and "Denied by rule Bash(git push)" in denied
-    assert "+1−1" in edited and "Approved by you" in edited and HOSTILE in edited  # noqa: RUF001
+    assert "+1−1" in edited and "Approved by you" in edited and HOSTILE in edited
     assert "Not run" in rejected and "Rejected by you" in rejected and "Keep it." in rejected
     assert "Failed" in mistaken and "There is no task 9." in mistaken
     assert "Approved by owner" in shown_calls(visitor("viewer", team))[3]
