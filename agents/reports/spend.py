@@ -1,6 +1,6 @@
 """What the server's key has paid, by day, project, team, model and person, to lay beside the provider's bill."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from datetime import date
@@ -17,6 +17,7 @@ from agents.core.prices import SMALLEST_USD
 from agents.core.schema import Schema, Text
 from agents.models import SpendLine
 from agents.queries.people import Person
+from agents.queries.projects import projects_of
 from agents.reports.spreadsheets import csv_lines
 
 Dimension = Literal["day", "project", "team", "model", "person"]
@@ -89,19 +90,30 @@ def bill_of(person: Person, wanted: SpendFilter) -> Bill:
         "team__in": None if person.is_admin else person.teams(),
         "quarter__gte": wanted.since and start_of(wanted.since, wanted.tz),
         "quarter__lt": wanted.until and start_of(wanted.until + DAY, wanted.tz),
-        "its_project": wanted.project or None,
         "team_name__iexact": wanted.team or None,
         "model": wanted.model or None,
         "person": wanted.person or None,
     }
     lines = lines.filter(Q(**{lookup: value for lookup, value in narrowing.items() if value is not None}))
-    columns = ("quarter", "its_project", "team_name", "team", "model", "person")
+    labels = _labels_of_namesakes(person)
+    if wanted.project:
+        labelled = [pk for pk, label in labels.items() if label == wanted.project]
+        lines = lines.filter(Q(its_project=wanted.project) | Q(project__in=labelled))
+    columns = ("quarter", "project", "its_project", "team_name", "team", "model", "person")
     rows = lines.order_by().values_list(*columns).annotate(**{f"all_{name}": Sum(name) for name in _FIGURES})
     parts: dict[Heading, list[Sums]] = defaultdict(list)
-    for quarter, project, team, team_id, model, who, *figures in rows:
+    for quarter, project_id, name, team, team_id, model, who, *figures in rows:
+        project = labels.get(project_id, name)
         heading = Heading(day_of(quarter, wanted.tz), project, team, team_id is None, model, who)
         parts[heading].append(Sums(*map(_exact, figures)))
     return {heading: Sums.of(parts[heading]) for heading in sorted(parts)}
+
+
+def _labels_of_namesakes(person: Person) -> dict[int, str]:
+    """A project is named after its folder, so two may share a name. Their paths keep their figures apart."""
+    projects = list(projects_of(person).values_list("pk", "name", "workspace"))
+    counts = Counter(name for _, name, _ in projects)
+    return {pk: f"{name} ({workspace})" for pk, name, workspace in projects if counts[name] > 1}
 
 
 def divided(bill: Bill, by: Sequence[Dimension]) -> Bill:

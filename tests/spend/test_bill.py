@@ -3,6 +3,7 @@
 import csv
 import threading
 from decimal import Decimal
+from urllib.parse import quote
 
 import pytest
 from asgiref.sync import async_to_sync
@@ -104,6 +105,19 @@ def test_it_is_divided_by_project_team_model_and_person_and_each_row_narrows_the
     for name, value in {"project": "accounts", "model": "claude-sonnet-5-6", "person": "colleague"}.items():
         assert f'href="/spend?{name}={value}"' in owner.html("/spend")
         assert "Spent$0.50by 1 team" in owner.words("/spend", **{name: value})
+
+
+def test_projects_that_share_a_name_keep_their_own_figures(swarm, api, visitor, tmp_path):
+    for name, amount in (("shop", 1), ("books", 0.5)):
+        (folder := tmp_path / name / "api").mkdir(parents=True)
+        team = spend_in(swarm, name, amount, workspace=str(folder))
+
+    rows = [(row["project"], row["cost_usd"]) for row in api.items("/spend?by=project")]
+
+    assert rows == [(f"api ({tmp_path}/shop/api)", 1), (f"api ({tmp_path}/books/api)", 0.5)]
+    totals = [api.ok("GET", f"/spend?project={quote(name)}")["total"]["cost_usd"] for name in (rows[1][0], "api")]
+    assert totals == [0.5, 1.5]
+    assert [row["project"] for row in rows_of(visitor("viewer", team).client.get("/spend.csv"))] == ["api"]
 
 
 def test_a_long_table_sums_its_last_rows_until_all_are_asked_for(swarm, owner):
