@@ -40,8 +40,9 @@ def away_grant(team: Team) -> Grant | None:
 
 def covered_teams(team: Team, scope: str) -> list[Team]:
     """Root teams."""
-    is_shared = scope == "workspace" and team.workspace
-    return list(Team.objects.filter(workspace=team.workspace, ancestor=None)) if is_shared else [team.root]
+    if scope == "workspace" and team.workspace:
+        return list(Team.objects.filter(workspace=team.workspace, ancestor=None, deleted_at=None))
+    return [team.root]
 
 
 def proposed_rules(request: PermissionRequest) -> list[str]:

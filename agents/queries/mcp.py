@@ -46,7 +46,7 @@ def suits(tool: Tool, *, edits: bool) -> bool:
 
 def teams_by_server() -> dict[str, list[Team]]:
     teams: dict[str, list[Team]] = {}
-    for team in Team.objects.filter(parent=None).only("name", "status", "settings", "ancestor"):
+    for team in Team.objects.filter(parent=None, deleted_at=None).only("name", "status", "settings", "ancestor"):
         for name in team.settings.mcp_servers:
             teams.setdefault(name, []).append(team)
     return teams

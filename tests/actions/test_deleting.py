@@ -5,8 +5,9 @@ from itertools import pairwise
 import pytest
 from django.apps import apps
 
-from agents.actions import controls, deleting, teams
+from agents.actions import controls, deleting, grants, teams
 from agents.core.errors import NotFound
+from agents.core.grants import GrantSpec
 from agents.models import Event, Team
 from agents.outbox import writing
 from agents.worker import sweep
@@ -53,6 +54,7 @@ def test_after_a_crash_halfway_nobody_finds_it_and_the_tidying_finishes(swarm, t
     with pytest.raises(NotFound):
         controls.reopen(swarm.person, team)
     namesake = swarm.team(goal="")
+    assert grants.grant(swarm.person, namesake, GrantSpec(rules=["Edit"], scope="workspace")).in_force
 
     sweep.tidy_worktrees()
 
