@@ -59,9 +59,8 @@ class Page:
         return int(value)
 
     @cached_property
-    def teams(self) -> list[Team]:
-        """All that the person can see. It grows with history, so a page that is often shown asks `person.teams()`."""
-        return list(self.person.teams())
+    def has_teams(self) -> bool:
+        return self.person.teams().exists()
 
     @cached_property
     def needs(self) -> Needs:

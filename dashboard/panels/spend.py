@@ -146,7 +146,7 @@ def _table(page: Page, by: Dimension, bill: Bill, colors: dict[str | None, str])
     groups = list(divided(bill, [by]).items())[:: -1 if by == "day" else 1]
     dearest = max(sums.cost_usd for _, sums in groups) or 1
     is_cut = len(groups) > TABLE_ROWS + 1 and page.query.get("all") != by
-    titles = {team.name: team.title for team in page.teams} if by == "team" else {}
+    titles = dict(page.person.teams().exclude(title="").values_list("name", "title")) if by == "team" else {}
     rows = [
         Row(
             name=f"{heading.day:%a} {heading.day.day} {heading.day:%b}" if heading.day else _name(heading, by),
