@@ -46,6 +46,11 @@ def test_a_claude_code_session(swarm, clock, session):  # noqa: F811
     assert path_of(team)[-2][0] != "lead" and spans_of(team, "lead")[-2] == ("teammate", 9)
     assert_the_timeline_is_sound(team)
 
+    data = exported(team)
+    teams.delete_team(swarm.person, team, team.name)
+    spans = assert_the_timeline_is_sound(bring_one(swarm.person, data)).spans
+    assert {(span.label, span.step) for span in spans if span.kind == "model"} == {("", None)}, "It recorded no step."
+
 
 def test_an_external_member(swarm, clock, join):  # noqa: F811
     team, bot = swarm.team(goal=""), join()
@@ -78,7 +83,8 @@ def test_an_import_has_its_originals_timeline_and_a_restart_adds_nothing_to_it(s
     process.log_restart(alone=True)
 
     assert (path_of(copy), copy.events.count()) == (PATH, events)
-    assert_the_timeline_is_sound(copy)
+    steps = [span.step for span in assert_the_timeline_is_sound(copy).spans if span.kind == "model"]
+    assert all(steps) and 1 in steps
 
 
 def test_an_import_of_a_team_at_work_ends_with_its_source_and_takes_more_of_it_later(swarm, clock):

@@ -232,7 +232,7 @@ class Fold:
         if life.in_turn and not is_a_failed_try:
             if began and (doing.kind != SpanKind.MODEL or began - life.track.since >= NOTICEABLE):
                 life.track.write(QUEUED if doing.kind == SpanKind.MODEL else doing, min(began, self.now))
-            life.track.write(life.thinking(), self.now)
+            life.track.write(life.thinking(is_answered=True), self.now)
         life.steps += 1
         return life
 

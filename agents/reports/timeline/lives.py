@@ -80,9 +80,12 @@ class Life:
         ending = _ENDINGS.get(self.status, "")
         return Doing(SpanKind.IDLE, ending, self.event if ending else None)
 
-    def thinking(self) -> Doing:
-        """Another program reports only its calls, so the time between them is taken to be its model's."""
-        if self.takes_steps:
+    def thinking(self, *, is_answered: bool = False) -> Doing:
+        """Another program reports only its calls, so the time between them is taken to be its model's.
+
+        An import does not say which program ran a member, so its steps are numbered only once one is recorded.
+        """
+        if self.takes_steps and (is_answered or self.steps or not self.scene.is_retold):
             return Doing(SpanKind.MODEL, f"Step {self.steps + 1}", step=self.steps + 1)
         return Doing(SpanKind.MODEL)
 
