@@ -69,6 +69,7 @@ class ReceiptTask(Part):
     subject: Text
     status: Text = ""
     owner: Text = ""
+    seconds: Amount | None = Field(None, description="How long it was in progress. Null while it is, or never was.")
 
 
 class ReceiptFile(Part):

@@ -11,9 +11,9 @@ from agents.core.states import OPEN_TASK, RequestStatus, TaskStatus, Wait
 from agents.models import Task, Team
 from agents.models.base import State
 from agents.queries.card_kinds import awaited_questions
+from agents.queries.took import Took
 from agents.reports.flow import time_of
 from agents.reports.history import states_at
-from agents.reports.timeline.durations import Took
 
 _COLUMNS = ("number", "title", "priority", "status", "owner__name", "completed_at")
 

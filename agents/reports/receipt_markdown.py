@@ -59,7 +59,8 @@ def _result(command: str, when: str, result: CheckResult | None) -> list[str]:
 
 def _task(task: ReceiptTask) -> str:
     owner = f", {code(task.owner)}" if task.owner else ""
-    return f"Task {code(task.number)}: {code(task.subject)} ({code(task.status)}{owner})"
+    took = "" if task.seconds is None else f", {duration(task.seconds)}"
+    return f"Task {code(task.number)}: {code(task.subject)} ({code(task.status)}{owner}{took})"
 
 
 def _file(file: ReceiptFile) -> str:

@@ -41,6 +41,7 @@ from agents.queries.people import Person
 from agents.queries.secrets import SecretFinder
 from agents.queries.steps import steps_of
 from agents.queries.subtree import subtree_ids
+from agents.queries.took import Took, tasks_took
 from agents.queries.waits import waiting_in
 from agents.repository.changes import Changes, committed_changes, with_diffs
 from agents.repository.credits import ChangedFile, task_label
@@ -83,7 +84,7 @@ def build_receipt(root: Team, changes: Changes | Refusal, reader: Person | None 
         branch=changes.branch,
         tree=changes.tree,
         fault=fault,
-        tasks=[_task(root, task) for task in tasks.select_related("team", "owner")[:LISTED_TASKS]],
+        tasks=_tasks(root, list(tasks.select_related("team", "owner")[:LISTED_TASKS])),
         task_count=tasks.count(),
         check=check,
         imported=root.kind.awaits_folder,
@@ -127,10 +128,19 @@ def _result(run: CheckRun, status: str) -> CheckResult:
     return CheckResult.model_validate(facts | {"status": str(status), "output": output})
 
 
-def _task(root: Team, task: Task) -> ReceiptTask:
-    owner = task.owner.name if task.owner else ""
+def _tasks(root: Team, tasks: list[Task]) -> list[ReceiptTask]:
+    teams = {task.team for task in tasks}
+    took = {team: tasks_took(team, [task.number for task in tasks if task.team == team]) for team in teams}
+    return [_task(root, task, took[task.team].get(task.number)) for task in tasks]
+
+
+def _task(root: Team, task: Task, took: Took | None) -> ReceiptTask:
     return ReceiptTask(
-        number=task_label(root, task).number, subject=headline(task.title, 200), status=task.status, owner=owner
+        number=task_label(root, task).number,
+        subject=headline(task.title, 200),
+        status=task.status,
+        owner=task.owner.name if task.owner else "",
+        seconds=took.seconds if took and not took.since else None,
     )
 
 

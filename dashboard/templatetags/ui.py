@@ -14,7 +14,7 @@ from agents.core.receipt import Permit, Step
 from agents.core.text import counted, headline
 from agents.models import Member
 from agents.models.base import State
-from agents.reports.timeline.durations import Took, call_took, step_took
+from agents.queries.took import Took, call_took, step_took
 from dashboard.panels.team.figure import Figure
 from dashboard.render import marks
 from dashboard.render.arguments import argument_rows

@@ -89,7 +89,9 @@ def test_durations_are_shown_wherever_steps_calls_tasks_and_runs_are(swarm, cloc
     clock.passes(9_000)
     controls.terminate(swarm.person, team)
     assert "Duration13m 47s" in owner.sees()["flow-foot"]
-    assert "13m 47s" in owner.sees("receipt")["receipt-totals"]
+    receipt = owner.sees("receipt")
+    assert "13m 47s" in receipt["receipt-totals"]
+    assert re.search(r"#1 .*coder · 2m 16s.*#2 .*tester · 10m 49s", receipt["receipt-tasks"].words)
 
 
 def test_the_flow_shows_set_up_and_each_call_where_it_ran(swarm, clock, owner):

@@ -7,7 +7,7 @@ from django.db.models import Prefetch
 
 from agents.core.states import UNFINISHED, Progress, RunEnding, TaskStatus
 from agents.models import Join, PlaybookRun, Run
-from agents.reports.timeline.durations import Took, join_took, runs_took
+from agents.queries.took import Took, join_took, runs_took
 from dashboard.panels.page import Page, may_write
 from dashboard.panels.panel import Context, panel
 

@@ -11,9 +11,9 @@ from agents.core.states import Priority, TaskStatus
 from agents.core.text import clip
 from agents.models import Member
 from agents.queries.tasks import find_task
+from agents.queries.took import tasks_took
 from agents.reports.board import Board, BoardTask, board_of
 from agents.reports.history import states_at
-from agents.reports.timeline.durations import tasks_took
 from dashboard.panels.page import Page, may_write
 from dashboard.panels.panel import Context, panel
 from dashboard.panels.tabs.graph import lay_out

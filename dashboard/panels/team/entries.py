@@ -19,9 +19,9 @@ from agents.core.timeline import Milestone, milliseconds
 from agents.models import Event
 from agents.queries.fates import Fate, FateKind
 from agents.queries.reach import missed_by_message, missed_in_words
+from agents.queries.took import Took, call_took
 from agents.reports import flow
 from agents.reports.search import excerpts
-from agents.reports.timeline.durations import Took, call_took
 from dashboard.panels.page import Page
 from dashboard.render.marks import tool_icon
 
