@@ -35,8 +35,7 @@ def also_covers_team(person: Person, team: Team) -> bool:
 def allow_in_project(person: Person, team: Team, project: Project, spec: GrantSpec) -> None:
     rules = [str(parse_rule(rule)) for rule in spec.rules]
     with writing():
-        now = _as_it_is(project).settings.permissions
-        allowed = now.model_dump() | {"allow": list(dict.fromkeys([*now.allow, *rules]))}
+        allowed = _as_it_is(project).settings.permissions.plus(allow=rules)
         change_project(person, project, ProjectChanges.parse({"permissions": allowed}))
     if also_covers_team(person, team):
         grants.grant(person, team, spec)

@@ -70,8 +70,7 @@ def accept_rules(person: Person, team: Team, rules: Sequence[str]) -> None:
         offered = files_of(root).rules.allow
         if stray := [rule for rule in rules if rule not in offered]:
             raise Conflict(f"The repository does not offer the rule `{headline(stray[0])}`. Look at its rules again.")
-        own = dict(root.permissions) | {"allow": list(dict.fromkeys([*root.permissions.allow, *rules]))}
-        update_team(person, root, TeamChanges(permissions=Rules.parse(own)))
+        update_team(person, root, TeamChanges(permissions=root.permissions.plus(allow=rules)))
 
 
 def _joined(known: list[str], present: list[str]) -> list[str]:

@@ -1,9 +1,11 @@
 """Starts a team with another's goal and starting commit."""
 
 import re
+from typing import Any
 
 from agents.actions import teams
 from agents.actions.authority import require_right, require_run_here, require_workspace
+from agents.actions.projects import require_revision
 from agents.core.errors import Conflict, Unavailable
 from agents.core.reruns import RerunSpec
 from agents.core.roles import DEFAULT_MODELS
@@ -15,6 +17,7 @@ from agents.queries.beginnings import first_playbook, founders_of, founding_opti
 from agents.queries.model_names import model_named
 from agents.queries.people import Person
 from agents.queries.pictures import goal_pictures_of
+from agents.queries.projects import extras_for
 
 
 def rerun(person: Person, team: Team, spec: RerunSpec) -> Team:
@@ -34,9 +37,9 @@ def rerun(person: Person, team: Team, spec: RerunSpec) -> Team:
         | spec.model_dump(include={"preset", "budget_usd"}, exclude_none=True)
         | {"name": spec.name or next_name(root), "workspace": root.workspace, "goal": root.goal}
         | {"members": [one.model_copy(update={"model": None}) if spec.model else one for one in members]}
-        | {"playbook": playbook.playbook.slug if playbook else None, "permissions": root.permissions}
-        | {"pictures": goal_pictures_of(root)}
-        | {"settings": settings, "check": root.check_command, "setup": root.setup}
+        | {"playbook": playbook.playbook.slug if playbook else None, "pictures": goal_pictures_of(root)}
+        | {"settings": settings, "check": root.check_command}
+        | _setup_and_rules(root, spec.project_revision)
         | {"base": start.commit if start else spec.base, "include_uncommitted": False}
     )
     precedent = teams.Precedent(
@@ -70,6 +73,17 @@ def next_name(root: Team) -> str:
     stem = (re.sub(r"-\d+$", "", root.name) if root.rerun_of else root.name)[:44]
     taken = {name.lower() for name in Team.objects.filter(name__istartswith=stem).values_list("name", flat=True)}
     return next(name for number in range(2, len(taken) + 3) if (name := f"{stem}-{number}").lower() not in taken)
+
+
+def _setup_and_rules(root: Team, project_revision: int | None) -> dict[str, Any]:
+    """The project's count only as the person has read them, so nobody else can change what the new team runs."""
+    if project_revision is not None:
+        if root.project is None:
+            raise Conflict(f"{root.name} is in no project.", field="project_revision")
+        require_revision(root.project, project_revision, "project_revision")
+        if extras := extras_for(root):
+            return {"setup": extras.setup or root.setup, "permissions": root.permissions.plus(**dict(extras.rules))}
+    return {"setup": root.setup, "permissions": root.permissions}
 
 
 def _settings(root: Team, spec: RerunSpec) -> tuple[TeamSettings, list[str]]:

@@ -52,8 +52,7 @@ def update_preferences(person: Person, changes: dict[str, Any]) -> Preferences:
 def with_imported_rules(rules: Rules, data: bytes) -> tuple[Rules, list[str]]:
     """These rules plus those of a Claude Code settings file, and what in the file had to be left out."""
     imported = read_rules(data, check=parse_rule)
-    merged = {name: list(dict.fromkeys([*texts, *getattr(imported, name)])) for name, texts in rules}
-    return Rules.parse(merged), list(imported.skipped)
+    return rules.plus(allow=imported.allow, ask=imported.ask, deny=imported.deny), list(imported.skipped)
 
 
 def set_enabled(person: Person, enabled: bool) -> None:

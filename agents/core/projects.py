@@ -37,11 +37,10 @@ class ProjectSettings(Schema):
         inherited = self.over(defaults)
         models = inherited.models | spec.settings.models
         commands = {"check": self.check, "setup": self.setup if has_worktree else ""}
-        rules = {name: [*dict.fromkeys(texts + getattr(spec.permissions, name))] for name, texts in self.permissions}
         return spec.model_copy(
             update={name: command for name, command in commands.items() if name not in spec.model_fields_set}
             | {"settings": inherited.overlaid(spec.settings).model_copy(update={"models": models})}
-            | {"permissions": Rules.parse(rules)}
+            | {"permissions": self.permissions.plus(**dict(spec.permissions))}
         )
 
 

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from agents.core.schema import ExactLine, Line, Schema, TeamName
-from agents.core.teams import MAX_MEMBERS, Budget, MemberSpec, ModelId, TeamSettings
+from agents.core.teams import MAX_MEMBERS, Budget, MemberSpec, ModelId, Revision, TeamSettings
 
 
 class RerunSpec(Schema):
@@ -16,3 +16,6 @@ class RerunSpec(Schema):
     budget_usd: Budget | None = None
     base: ExactLine | None = Field(None, description="A branch or commit in place of the first team's starting commit.")
     settings: TeamSettings = TeamSettings()
+    project_revision: Revision | None = Field(
+        None, description="Takes the project's setup command and adds its rules. If it has been saved since, 409."
+    )

@@ -1,5 +1,6 @@
 """What a person says when creating or changing a team."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
@@ -32,6 +33,11 @@ class Rules(Schema):
     allow: RuleList = []
     ask: RuleList = []
     deny: RuleList = []
+
+    def plus(self, *, allow: Iterable[str] = (), ask: Iterable[str] = (), deny: Iterable[str] = ()) -> "Rules":
+        """These rules, and then those of the given ones that are new."""
+        added = {"allow": allow, "ask": ask, "deny": deny}
+        return Rules.parse({name: [*dict.fromkeys([*texts, *added[name]])] for name, texts in self})
 
 
 class TeamSettings(Schema):

@@ -53,7 +53,10 @@ def founding_options(root: Team) -> dict[str, Any]:
 
 
 def founders_of(root: Team) -> list[MemberSpec]:
-    """Lists the members that it had before its first message, as they were then, each with its own first mail."""
+    """Lists the members that it had before its first message, each with its own first mail.
+
+    They are as they were then, but for a model that a person has since put in another's place.
+    """
     first_mail = root.messages.values_list("seq", flat=True).first() or root.last_seq + 1
     spawned = [event.data["member"] for event in root.events.filter(type=EventType.SPAWNED, seq__lt=first_mail)]
     states = {state["name"]: state for state in spawned}
@@ -102,6 +105,6 @@ def _as_spec(member: Member, state: dict[str, Any], message: str, has_worktree: 
     return MemberSpec.parse(
         {name: state[name] for name in ("name", "role", "plan_required")}
         | {"prompt": member.prompt, "message": message, "worktree": "auto" if has_worktree else None}
-        | {"model": state["model"] if member.capabilities.has_conversation else None}
+        | {"model": member.model if member.model and member.capabilities.has_conversation else None}
         | {"backend": member.backend.name if member.backend else None, "external": member.brings_its_process}
     )

@@ -1,9 +1,12 @@
-"""Who sees a project, and who owns it."""
+"""Who sees a project, who owns it, and what it has that one of its teams lacks."""
+
+from dataclasses import dataclass
 
 from django.db.models import Max, Q, QuerySet
 
 from agents.core.drivers import MIRRORED_SOURCES
 from agents.core.errors import NotFound
+from agents.core.teams import Rules
 from agents.models import Project, Team
 from agents.queries.people import Person
 
@@ -40,6 +43,28 @@ def is_vouched_for(person: Person, project: Project) -> bool:
     """Whether the person may be given the project's settings unread: they, or an administrator, chose all of them."""
     author = project.changed_by
     return not project.revision or (author is not None and (author == person.user or author.is_superuser))
+
+
+@dataclass(frozen=True)
+class ProjectExtras:
+    """A project's setup command, if that is not the team's, and those of its rules that the team lacks."""
+
+    project: Project
+    setup: str
+    rules: Rules
+
+
+def extras_for(root: Team) -> ProjectExtras | None:
+    """Gives None if there are none. A finding's remedy saves such things, for the next run."""
+    if (project := root.project) is None:
+        return None
+    saved = project.settings
+    setup = saved.setup if root.branch and saved.setup != root.setup else ""
+    new = {
+        name: [text for text in texts if text not in getattr(root.permissions, name)]
+        for name, texts in saved.permissions
+    }
+    return ProjectExtras(project, setup, Rules.parse(new)) if setup or any(new.values()) else None
 
 
 def open_projects(person: Person) -> QuerySet[Project]:

@@ -31,6 +31,8 @@ class RerunForm(Form):
         help_text="A branch or a commit.",
         widget=forms.TextInput(CODE | {"placeholder": "The same commit"}),
     )
+    # A checkbox sends it, with the revision that the page showed.
+    project_revision = forms.IntegerField(required=False)
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

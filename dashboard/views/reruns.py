@@ -9,6 +9,7 @@ from django.views.decorators.http import require_safe
 from agents.actions import reruns
 from agents.core.roles import PRESETS
 from agents.queries.beginnings import first_playbook, founders_of, founding_options, starting_point
+from agents.queries.projects import extras_for, is_vouched_for
 from dashboard.access import get_team, person_of
 from dashboard.forms.rerun import AS_BEFORE, RerunForm
 from dashboard.forms.submission import form_action
@@ -46,6 +47,11 @@ def rerun_page(request: HttpRequest, team: str) -> HttpResponse:
         "playbook_run": first_playbook(root),
         "mode": choices_in_words([root.settings.mode])[0][1],
     }
+    if extras := extras_for(root):
+        is_anothers, saved_at = not is_vouched_for(person, extras.project), extras.project.changed_at
+        # What the project had before the team began is not ticked, since the team was started without it.
+        is_ticked = not is_anothers and saved_at is not None and saved_at >= root.created_at
+        context |= {"extras": extras, "is_anothers": is_anothers, "takes_extras": is_ticked}
     return render(request, "projects/rerun.html", context)
 
 

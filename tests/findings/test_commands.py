@@ -28,6 +28,13 @@ def test_an_install_that_earlier_teams_ran_too_becomes_the_setup(swarm, reposito
     assert later.calls.get().result.startswith("pytest")
 
 
+def test_the_setup_that_the_team_had_is_not_lost_to_the_install(swarm, repository, clock, owner):
+    running(swarm, f"{INSTALL} # 40s", f"{INSTALL} # 40s", setup="mkdir -p .venv")
+
+    assert Remedy(owner, "Make it the set-up").send().status_code == 204
+    assert Project.objects.get().settings.setup == f"mkdir -p .venv && {INSTALL}"
+
+
 def test_a_command_that_keeps_failing_is_found_with_the_install_that_ended_it(swarm, repository, clock, found):
     failing = "date +%S.%N; cat .venv/installed | sort # 15s"
     team = running(swarm, failing, failing, failing, INSTALL, failing)

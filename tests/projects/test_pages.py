@@ -4,12 +4,14 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from agents.actions import requests
 from agents.models import Project, Team
+from agents.queries.people import Person
 from agents.reports.merged_changes import merged_changes_of
 from agents.reports.timeline import timeline_of
 from tests.dashboard.setup.conftest import HOSTILE, Visitor, faults_of, succeeded, words_of
@@ -137,3 +139,28 @@ def test_the_pages_say_when_a_run_is_not_like_the_first(swarm, api, owner, shop)
     words = owner.words("/teams/shop/compare", **{"with": "loose", "file": "none"})
     assert all(part in words for part in ("different goals", "no worktree", "different checks"))
     assert "at most 4" in api.get("/teams/shop/comparison?with=a,b,c,d").body["message"]
+
+
+def test_a_rerun_takes_what_the_project_has_gained_but_only_as_it_was_shown(swarm, api, owner, creator, shop):
+    def taken(name):
+        team = Team.objects.get(name=name)
+        return team.setup, team.permissions.allow
+
+    page = "/teams/shop/rerun"
+    assert "project-extras" not in owner.html(page)
+    change(swarm.person, shop.project, setup="echo old", permissions={"allow": ["Bash", "Edit"]})
+    stale = owner.form(page, "rerun-form")
+    change(swarm.person, shop.project, setup=f"true # {HOSTILE}", owners=[creator("ann").name])
+
+    assert "since you saw them" in faults_of(owner.post(stale.address, **stale.values))["project_revision"]
+    assert HOSTILE not in owner.html(page) and re.search(
+        rf"{re.escape(f'true # {HOSTILE}')} ?AllowEdit", owner.words(page)
+    )
+    succeeded(owner.submit(page, "rerun-form"))
+    assert taken("shop-2") == (f"true # {HOSTILE}", ["Bash", "Edit"])
+    assert taken(api.ok("POST", page)["name"]) == ("", ["Bash"])
+    assert "project_revision" not in owner.form("/teams/shop-3/rerun", "rerun-form").values, "It began without them."
+
+    change(Person(User.objects.get(username="ann")), shop.project, setup="echo hers")
+    assert "ann chose them" in owner.words(page) and "project_revision" not in owner.form(page, "rerun-form").values
+    assert taken(api.ok("POST", page, {"project_revision": 3})["name"]) == ("echo hers", ["Bash", "Edit"])

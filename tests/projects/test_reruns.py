@@ -82,6 +82,13 @@ def test_another_model_or_roster_is_used_and_the_runs_stay_together(swarm, works
     assert list(runs_of(swarm.person, third)) == [second, third]
 
 
+def test_a_model_that_a_person_has_replaced_stays_replaced(swarm):
+    first = swarm.team({"name": "coder", "model": "overloaded"})
+    members.set_model(swarm.person, first.members.get(name="coder"), "calm")
+
+    assert again(swarm.person, first).members.get(name="coder").model == "calm"
+
+
 def test_a_playbook_runs_again_without_the_members_of_its_stages(swarm, workspace):
     first = swarm.team(workspace=str(make_repository(workspace)), playbook="code-review", goal="The totals")
     second = again(swarm.person, first)

@@ -272,6 +272,21 @@ def test_an_issue_is_shown_first_reaches_the_lead_as_a_strangers_text_and_is_nam
     assert f"This work began from {address}." in github.pulls[0]["body"]
 
 
+@pytest.mark.parametrize("playbook", [None, "code-review"])
+def test_a_rerun_gets_the_issue_as_the_first_team_did(swarm, api, github, workspace, playbook):
+    def told(team):
+        texts = [*team.messages.values_list("text", flat=True)[:2], *team.playbook_runs.values_list("task", flat=True)]
+        return team.goal, team.issue_url, team.issue_title, [text.count("By a cent.") for text in texts]
+
+    first = swarm.team(goal=f"{github.url}/acme/shop/issues/7", playbook=playbook)
+    github.issue |= {"title": "Another title", "body": "By two cents."}
+
+    second = Team.objects.get(name=api.ok("POST", "/teams/shop/rerun")["name"])
+
+    assert told(second) == told(first) and 1 in told(second)[-1]
+    assert second.issue_title == "Totals are wrong"
+
+
 def test_an_export_keeps_the_pull_request_and_its_import_asks_no_forge(swarm, api, github):
     github.lists["check-runs"] = [failed_check(1)]
     start(swarm, goal=f"{github.url}/acme/shop/issues/7")

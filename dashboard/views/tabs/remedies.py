@@ -52,10 +52,11 @@ def setup(request: HttpRequest, team: str) -> HttpResponse:
         remedies.set_up_project(person, project, command, replacing=before)
         return done(request, f"New teams in {project.name} now run this before they start.")
     before = project.settings.setup
-    command = " && ".join(filter(None, [before, request.GET.get("value", "")]))
-    return render(
-        request, "findings/setup.html", {"team": root, "project": project, "before": before, "value": command}
-    )
+    # The install ran after the team's own setup command, and may need it. Only the team's owners may read that.
+    first = before or (root.setup if person.right_in(root) == Right.OWNER else "")
+    command = " && ".join(dict.fromkeys(filter(None, [first, request.GET.get("value", "")])))
+    context = {"team": root, "project": project, "before": before, "first": first, "value": command}
+    return render(request, "findings/setup.html", context)
 
 
 @_form_and_action
