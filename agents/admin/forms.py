@@ -14,7 +14,7 @@ from agents.core.phases import Phase
 from agents.core.roles import DEFAULT_ROLE, PRESETS
 from agents.core.states import LIVE, Priority, TaskStatus, TeamStatus, Topology
 from agents.core.task_numbers import read_task_numbers
-from agents.models import Member, PermissionRequest, Question, Task, Team
+from agents.models import Member, PermissionRequest, Question, RepositoryReading, Task, Team
 from agents.models.fields import choices
 from agents.queries.card_kinds import CARD_KINDS
 from agents.queries.members import all_roles
@@ -160,10 +160,19 @@ class RetryModel(Form):
     model = forms.CharField(required=False, help_text="The model that they use from now on. Empty keeps their own.")
 
 
+def _roles_to_spawn() -> list[tuple[str, Any]]:
+    """The team is chosen on the same form, so every living team's roles are listed. Spawning refuses another's."""
+    servers = all_roles()
+    readings = RepositoryReading.objects.filter(team__in=_LIVING_TEAMS)
+    own = sorted({role.name for reading in readings.iterator() for role in reading.files.roles} - servers.keys())
+    group = [("Of a team's repository", [(name, name) for name in own])] if own else []
+    return [*((name, name) for name in servers), *group]
+
+
 class NewMember(ModelChoice):
     team = forms.ModelChoiceField(_LIVING_TEAMS)
     name = forms.CharField()
-    role = forms.ChoiceField(choices=lambda: [(name, name) for name in all_roles()], initial=DEFAULT_ROLE)
+    role = forms.ChoiceField(choices=_roles_to_spawn, initial=DEFAULT_ROLE)
     prompt = Prose(required=False, help_text="Added to its system prompt.")
     message = Prose(required=False, help_text="Its first mail.")
     worktree = forms.CharField(required=False, help_text="auto or a branch name, for a git worktree of its own.")

@@ -1,5 +1,6 @@
-from agents.models import CustomRole
+from agents.models import CustomRole, Member
 from tests.admin.conftest import address
+from tests.repository_files.files import DOCS_ONLY, roomodes, write
 
 ROLE = {"purpose": "audits", "prompt": "Audit all.", "level": 3, "seniority": 5, "tier": "M", "icon": "eye"}
 
@@ -55,3 +56,13 @@ def test_editing_a_prompt_names_the_members_that_keep_the_earlier_one(admin, swa
     assert (
         "earlier prompt still holds for counter@shop," in admin.post(page, ROLE | {"prompt": "New."}, follow=True).text
     )
+
+
+def test_a_repositorys_role_is_spawned_in_its_own_team_alone(admin, swarm, workspace):
+    before = swarm.team(name="before", goal="")
+    write(workspace, roomodes(writer=DOCS_ONLY))
+    team = swarm.team(goal="")
+
+    assert "no role named 'writer'" in admin.add(Member, team=before.pk, name="scribe", role="writer")[0]
+    admin.add(Member, team=team.pk, name="scribe", role="writer")
+    assert Member.objects.get(name="scribe").definition.limits.files == r"\.md$"
