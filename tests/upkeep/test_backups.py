@@ -1,3 +1,4 @@
+import json
 import stat
 import threading
 from pathlib import Path
@@ -11,6 +12,7 @@ from swarmweb.folder import DataFolder
 from tests.harness.http import fetch
 from tests.harness.sqlite import query
 from tests.harness.waiting import eventually
+from tests.pictures.samples import encoded, plain
 
 
 def names_in(path):
@@ -37,6 +39,17 @@ def test_a_backup_beside_a_running_server_brings_back_its_teams_and_sign_ins(dep
     assert fetch(f"{deployment.url}/inbox", headers={"Cookie": cookies}).status == 200
     [replaced] = backup.parent.glob("replaced-*")
     assert query(DataFolder(replaced).database, "SELECT name FROM agents_team ORDER BY id") == [("before",), ("after",)]
+
+
+def test_a_picture_comes_back_from_a_backup(swarm, folder, tmp_path):
+    swarm.team(goal="Build this.", pictures=[encoded(plain())])
+    backups.make(folder, backup := backups.dated(folder))
+    restored = DataFolder(tmp_path / "restored")
+    restored.prepare()
+    backups.restore(DataFolder(backup), restored, lambda database: None)
+
+    [(named,)] = query(restored.database, "SELECT goal_pictures FROM agents_team")
+    assert query(restored.database, "SELECT digest, data FROM agents_picture") == [(*json.loads(named), plain())]
 
 
 def test_a_backup_made_during_writes_is_of_one_moment(swarm, folder):
