@@ -1,12 +1,13 @@
 """The tools that read and change a member's working folder."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from agents.actions.authority import require_alive
 from agents.core import pictures
-from agents.core.errors import Forbidden, NotFound
+from agents.core.errors import Forbidden, NotFound, Refusal
 from agents.core.text import digest
 from agents.core.tools.workspace import Edit, EditFile, GitDiff, GitLog, Glob, Grep, Read, ReadFile, WriteFile
 from agents.leases.lease import Lease
@@ -23,6 +24,7 @@ from agents.workspace import edits, reading, searching
 from agents.workspace.edits import Change, SeenOf
 from agents.workspace.folder import TMP, Folder
 from agents.workspace.places import locate
+from agents.workspace.reading import Page
 from agents.workspace.searching import Readable
 
 # Stored rejections have fingerprints from before these arguments, which therefore count only where they are used.
@@ -32,6 +34,7 @@ _ADDED_LATER = {
     "git_diff": {"stat"},
     "git_log": {"limit"},
 }
+_SKILL_DIFFERS = "[That is your copy, which edits change. To use the skill, follow the person's copy, which differs:]"
 
 
 @dataclass(frozen=True)
@@ -118,11 +121,27 @@ def _read_page(at: Workplace, arguments: ReadFile) -> Output:
     try:
         page = reading.read_file(at.folder, arguments)
     except NotFound:
-        if not (found := skill_file(at.call.team, locate(at.folder, arguments.path).name, at.readable)):
+        if not (theirs := _persons_skill(at, arguments)):
             raise
-        page = reading.read_file(found[0], arguments.model_copy(update={"path": f"./{found[1]}"}))
-        page = page._replace(path="", excerpt=None)  # It is not in the member's folder, so no write can outdate it.
+        page = theirs._replace(path="", excerpt=None)  # It is not in the member's folder, so no write can outdate it.
+    else:
+        page = _with_persons_skill(at, arguments, page)
     return Output(page.text, path=page.path, excerpt=page.excerpt, pictures=(page.picture,) if page.picture else ())
+
+
+def _persons_skill(at: Workplace, arguments: ReadFile) -> Page | None:
+    """The same page from the person's folder, if the path is in one of the team's skills."""
+    found = skill_file(at.call.team, locate(at.folder, arguments.path).name, at.readable)
+    return reading.read_file(found[0], arguments.model_copy(update={"path": f"./{found[1]}"})) if found else None
+
+
+def _with_persons_skill(at: Workplace, arguments: ReadFile, page: Page) -> Page:
+    """The prompt describes the person's copy of a skill, while an edit needs the worktree's. So both are given."""
+    if at.folder.worktree and page.excerpt and "skill" in page.path.lower():  # Other reads make no query.
+        with suppress(Refusal):
+            if (theirs := _persons_skill(at, arguments)) and theirs.excerpt and theirs.text != page.text:
+                return page._replace(text=f"{page.text}\n{_SKILL_DIFFERS}\n{theirs.text}")
+    return page
 
 
 def _read(at: Workplace, arguments: Read) -> Output:

@@ -111,6 +111,21 @@ def test_an_uncommitted_skill_is_listed_and_read_with_its_files_and_no_others(sw
         assert "PRIVATE" not in json.dumps(last.body) and "LOCKED" not in json.dumps(last.body)
 
 
+def test_a_committed_skill_is_given_as_the_person_has_it_now_and_can_still_be_edited(swarm, workspace):
+    skill, steps = ".claude/skills/release/SKILL.md", ".claude/skills/release/steps.md"
+    commit(workspace, {skill: markdown("TAG IT", description="Cuts a release."), steps: "STEPS"})
+    team = swarm.team("coder", goal="", permissions={"allow": ["Edit"]})
+    swarm.calls(team, "coder", call("read_file", path=steps))
+    write(workspace, {skill: markdown("SIGN IT", description="Signs a release.")})
+
+    both, same = swarm.calls(team, "coder", call("read_file", path=skill), call("read_file", path=steps))
+    [edit] = swarm.calls(team, "coder", call("edit_file", path=skill, old_string="TAG IT", new_string="PUSH IT"))
+
+    own, _, theirs = both.result.partition("follow the person's copy")
+    assert "TAG IT" in own and "SIGN IT" in theirs
+    assert (same.result.count("STEPS"), edit.status) == (1, "done")
+
+
 def test_a_link_does_not_make_an_ignored_folder_a_skills(swarm, workspace):
     commit(
         workspace, {".gitignore": "db.py\n", "config/SKILL.md": "Configure.", "config/db.py": "PASSWORD = 'hunter22'"}
