@@ -68,11 +68,15 @@ def end_chat(chat: Chat, reason: str) -> None:
     _hand_back(chat)
 
 
+def chat_awaiting(member: Member) -> Chat | None:
+    """The chat in which the member has been told that it has the floor."""
+    open_chats = Chat.objects.filter(team=member.team_id, end_reason="")
+    return open_chats.filter(floor__member=member, floor__status=DeliveryStatus.DELIVERED).first()
+
+
 def take_reply(member: Member, words: str) -> bool:
     """If the member has the floor, its final text is its turn in the chat."""
-    open_chats = Chat.objects.filter(team=member.team_id, end_reason="")
-    chat = open_chats.filter(floor__member=member, floor__status=DeliveryStatus.DELIVERED).first()
-    if chat:
+    if chat := chat_awaiting(member):
         mail.post(member.team, member, mail.GROUP, words)
         _count_turn(chat, member, {"reply": words})
     return chat is not None

@@ -157,7 +157,8 @@ def _end(run: CheckRun, status: RunStatus) -> None:
 
 def _pass_on(run: CheckRun, result: CheckRun) -> None:
     if run.call and not run.call.finished:
-        ledger.answer(run.call, _for_a_member(result))
+        exit_code = 0 if result.status == RunStatus.PASSED else result.exit_code or None  # 0 stands only for a pass.
+        ledger.answer(run.call, _for_a_member(result), exit_code=exit_code)
     nudge("git", run.team_id)  # A merge may be waiting.
     unsettle(run.team)
 

@@ -93,8 +93,8 @@ def edit_notice(call: ToolCall) -> str:
     )
 
 
-def answer(call: ToolCall, result: Any) -> None:
-    _store(call, as_json(result), CallStatus.DONE)
+def answer(call: ToolCall, result: Any, *, exit_code: int | None = None) -> None:
+    _store(call, as_json(result), CallStatus.DONE, exit_code)
 
 
 def refuse(call: ToolCall, refusal: Refusal, status: CallStatus = CallStatus.FAILED) -> None:

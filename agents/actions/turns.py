@@ -1,18 +1,17 @@
 """What happens when a member ends its turn."""
 
-from django.db.models import Q
-
 from agents.actions import chats, git_jobs, ledger, mail, summaries
 from agents.actions.checkpoints import checkpoint_if_due
 from agents.actions.lifecycle import leave
 from agents.actions.requests import cut_short
 from agents.actions.status import set_status, wake
 from agents.core.errors import Conflict
-from agents.core.states import UNFINISHED, CallStatus, DetailKind, FinishStatus, MemberStatus, MessageType, TeamStatus
+from agents.core.states import UNFINISHED, DetailKind, FinishStatus, MemberStatus, MessageType, TeamStatus
 from agents.core.text import storable
 from agents.core.tools.orchestration import Finish
 from agents.models import Member, Task, ToolCall
 from agents.models.step_reads import current_task
+from agents.queries.fates import went_wrong
 from agents.queries.folders import folder_of
 from agents.queries.members import has_child_at_work, has_open_plan, has_waking_mail, is_awaited
 
@@ -42,10 +41,9 @@ def end_turn(member: Member, words: str) -> None:
 def finish(lead: Member, verdict: Finish, call: ToolCall) -> None:
     """Ends the lead's turn with its verdict on the goal. The caller holds the lock."""
     same_reply = lead.calls.filter(reply=call.reply_id, reply__isnull=False, pk__lt=call.pk)
-    exited_badly = Q(exit_code__gt=0) | Q(exit_code__lt=0) | Q(pipeline_exit_code__isnull=False)
-    went_wrong = same_reply.filter(~Q(status=CallStatus.DONE) | exited_badly).first()
-    if went_wrong and verdict.status == FinishStatus.ACHIEVED:
-        raise Conflict(f"You wrote this before you knew that {went_wrong} would fail. Read its result, then finish.")
+    failed = next(filter(went_wrong, same_reply), None)
+    if failed and verdict.status == FinishStatus.ACHIEVED:
+        raise Conflict(f"You wrote this before you knew that {failed} would fail. Read its result, then finish.")
     ledger.answer(call, {"status": verdict.status})
     for later in ledger.unfinished_calls(lead):
         cut_short(later, "swarm_finish ended your turn")

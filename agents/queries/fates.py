@@ -82,6 +82,11 @@ class Fate:
         return headline(call.refusal or call.result, LONGEST_REASON) if call.finished else ""
 
 
+def went_wrong(call: ToolCall) -> bool:
+    """Whether a finished call failed, ran out of time, or gave a check's result other than a pass."""
+    return call.status != CallStatus.DONE or fate_of(call).failed or (call.tool == "run_check" and call.exit_code != 0)
+
+
 def fate_of(call: ToolCall) -> Fate:
     ran = FateKind.RAN if call.edited_input is None else FateKind.RAN_AS_EDITED
     is_ours = call.member.capabilities.runs_tools_here

@@ -62,6 +62,6 @@ def swarm_send_to(member: Member, arguments: SendTo, call: ToolCall) -> State:
     return _receipt(message) | {"from": message.sender}
 
 
-@tool(AskUser, requires="people")
+@tool(AskUser, requires="people", awaits_answer=True)
 def swarm_ask_user(member: Member, arguments: AskUser, call: ToolCall) -> None:
     questions.ask_user(member, arguments, call)

@@ -19,7 +19,7 @@ def spawn_agents(member: Member, arguments: SpawnAgents, call: ToolCall) -> Stat
     return {"agents": [_introduced(child) for child in members.spawn(member, member.team, arguments.agents)]}
 
 
-@tool(SpawnInline, from_phase=Phase.ALPHA, requires="spawning")
+@tool(SpawnInline, from_phase=Phase.ALPHA, requires="spawning", awaits_answer=True)
 def spawn_agent_inline(member: Member, arguments: SpawnInline, call: ToolCall) -> None:
     fan_out.spawn_inline(member, arguments, call)
 
@@ -41,22 +41,22 @@ def swarm_spawn(member: Member, arguments: Spawn, call: ToolCall) -> State:
     return _introduced(members.spawn(member, member.team, [MemberSpec.parse(dict(arguments))])[0])
 
 
-@tool(SpawnParallel, lead_only=True, from_phase=Phase.ALPHA)
+@tool(SpawnParallel, lead_only=True, from_phase=Phase.ALPHA, awaits_answer=True)
 def spawn_parallel_tasks(member: Member, arguments: SpawnParallel, call: ToolCall) -> None:
     fan_out.spawn_parallel(member, member.team, arguments, call)
 
 
-@tool(SpawnSwarm, lead_only=True, from_phase=Phase.ALPHA)
+@tool(SpawnSwarm, lead_only=True, from_phase=Phase.ALPHA, awaits_answer=True)
 def spawn_swarm(member: Member, arguments: SpawnSwarm, call: ToolCall) -> None:
     fan_out.spawn_swarm(member, member.team, arguments, call)
 
 
-@tool(WaitFor, requires="spawning")
+@tool(WaitFor, requires="spawning", awaits_answer=True)
 def swarm_wait(member: Member, arguments: WaitFor, call: ToolCall) -> None:
     """Not for the lead alone, since any member's inline helper can end its join early."""
     fan_out.wait_for(member, arguments.names, call)
 
 
-@tool(RunStage, lead_only=True, from_phase=Phase.ALPHA)
+@tool(RunStage, lead_only=True, from_phase=Phase.ALPHA, awaits_answer=True)
 def run_team_phase(member: Member, arguments: RunStage, call: ToolCall) -> None:
     playbooks.run_stage(member, member.team, arguments, call)

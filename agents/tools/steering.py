@@ -64,6 +64,6 @@ def swarm_start_chat(member: Member, arguments: StartChat, call: ToolCall) -> St
     return {"speaker_selection": chat.speaker_selection, "max_turns": chat.max_turns, "max_rounds": chat.max_rounds}
 
 
-@tool(NextTurn, lead_only=True)
+@tool(NextTurn, lead_only=True, awaits_answer=True)
 def swarm_next_turn(member: Member, arguments: NextTurn, call: ToolCall) -> None:
     chats.take_turns(member, member.team, arguments, call)

@@ -133,6 +133,7 @@ class TeamTool(OwnTool[A]):
     from_phase: Phase
     requires: Requirement | None
     may_end_turn: bool
+    awaits_answer: bool  # Its result is what a person or another member said, so the turn goes on until that is read.
 
     def parse(self, arguments: Any) -> A:
         return parse_team_call(self.schema, arguments)
@@ -174,6 +175,7 @@ def tool(
     from_phase: Phase = Phase.PLANNING,
     requires: Requirement | None = None,
     may_end_turn: bool = False,
+    awaits_answer: bool = False,
 ) -> Callable[[Effect[A]], TeamTool[A]]:
     """Defines a team tool, named after the function. One that `reads` also works in a terminated team."""
     return lambda effect: TeamTool(
@@ -191,4 +193,5 @@ def tool(
         from_phase=from_phase,
         requires=requires,
         may_end_turn=may_end_turn,
+        awaits_answer=awaits_answer,
     )

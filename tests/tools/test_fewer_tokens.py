@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.actions import controls
+from agents.actions import answers, controls
 from agents.core.teams import TeamChanges
 from tests.harness.scripted import call, say, use
 from tests.harness.swarm import assert_log_matches_tables, make_repository
@@ -78,8 +78,13 @@ def test_the_wish_counts_once_and_the_results_are_read_at_the_next_waking(swarm)
 
 @pytest.mark.parametrize(
     "trouble",
-    [call("bash", command="false"), call("read_file", path="missing"), call("send_message", to="gone", text="Hello")],
-    ids=["a failed command", "a refusal", "mail that missed"],
+    [
+        call("bash", command="false"),
+        call("bash", command="sleep 60", timeout=0.1),
+        call("read_file", path="missing"),
+        call("send_message", to="gone", text="Hello"),
+    ],
+    ids=["a failed command", "a time limit", "a refusal", "mail that missed"],
 )
 def test_the_turn_goes_on_if_anything_in_the_reply_went_wrong(swarm, trouble):
     team = swarm.team("coder", "gone", goal="", permissions={"allow": ["Bash"]})
@@ -102,3 +107,43 @@ def test_a_helper_still_gives_its_answer(swarm):
     answer = swarm.tool(swarm.team(goal=""), "lead", "spawn_agent_inline", prompt="", message="Count.")
 
     assert "Forty-two." in str(answer)
+
+
+@pytest.mark.parametrize(("check", "replies"), [("true", 1), ("false", 2)])
+def test_a_check_that_fails_is_read_before_the_turn_ends(swarm, check, replies):
+    make_repository(swarm.workspace)
+    team = swarm.team("coder", goal="", check=check, permissions={"allow": ["Bash"]}, settings={"check_retries": 0})
+    swarm.script.add("coder", use(call("run_check"), completes()), say("It fails."))
+    swarm.tool(team, "lead", "task_create", subject="Add")
+
+    assert len(swarm.prompts("coder")) == replies
+
+
+@pytest.mark.parametrize("trouble", [call("run_check"), call("bash", command="sleep 60", timeout=0.1)])
+def test_achieved_is_refused_after_a_failed_check_or_a_time_limit(swarm, trouble):
+    make_repository(swarm.workspace)
+    team = swarm.team(
+        goal="", check="false", permissions={"allow": ["Bash"]}, members=[{"name": "lead", "role": "senior-engineer"}]
+    )
+    first, finish = swarm.calls(team, "lead", trouble, call("swarm_finish", status="achieved", summary="It works."))
+
+    assert first.status == "done" and "before you knew" in finish.refusal
+
+
+def test_a_persons_answer_is_read_before_the_turn_ends(swarm):
+    team = swarm.team("coder", goal="")
+    swarm.script.add("coder", use(call("swarm_ask_user", question="Which?", end_turn=True)), say("The blue one it is."))
+    swarm.tell(team, "coder")
+    swarm.run()
+    answers.answer(swarm.person, swarm.questions()[0], "The blue one.")
+    swarm.run()
+
+    assert swarm.member("coder").last_words == "The blue one it is."
+
+
+def test_a_chats_speaker_still_has_its_say(swarm):
+    team = swarm.team("a", "b", goal="")
+    swarm.script.add("a", use(call("send_message", to="b", text="You are next.", end_turn=True)), say("Tabs."))
+    swarm.tool(team, "lead", "swarm_start_chat", topic="Tabs or spaces?")
+
+    assert swarm.tool(team, "lead", "swarm_next_turn", speaker="a")["turns"] == [{"speaker": "a", "reply": "Tabs."}]

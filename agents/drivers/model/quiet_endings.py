@@ -1,10 +1,11 @@
 """Ends a turn without a last model call, when the reply's calls asked for that and nothing came of them to be read."""
 
-from agents.actions import turns
+from agents.actions import chats, turns
 from agents.core.states import IN_TURN, CallStatus, DeliveryStatus
 from agents.core.tools.intent import END_TURN
 from agents.drivers.model import conversations
 from agents.models import Conversation, Delivery, Member, ToolCall
+from agents.queries.fates import went_wrong
 from agents.queries.members import has_child_at_work, has_open_plan
 from agents.tools.catalog import team_tool
 
@@ -25,8 +26,8 @@ def _asks_to_end(call: ToolCall) -> bool:
 
 
 def _needs_reading(call: ToolCall) -> bool:
-    exited_badly = bool(call.exit_code or call.pipeline_exit_code)
-    return call.status != CallStatus.DONE or exited_badly or call.edited_input is not None
+    tool = team_tool(call.tool)
+    return went_wrong(call) or call.edited_input is not None or bool(tool and tool.awaits_answer)
 
 
 def _was_not_heard(member: Member, first: ToolCall) -> bool:
@@ -36,7 +37,9 @@ def _was_not_heard(member: Member, first: ToolCall) -> bool:
 
 
 def _is_still_needed(member: Member) -> bool:
-    """A helper must give its answer. A lead that nobody will wake must give its verdict."""
+    """A helper, or a chat's speaker, must give its answer. A lead that nobody will wake must give its verdict."""
+    if chats.chat_awaiting(member):
+        return True
     if not member.is_lead:
         return turns.owes_a_report(member, is_first_reply=False)
     others = member.team.members.filter(status__in=IN_TURN).exclude(pk=member.pk)
