@@ -37,7 +37,8 @@ def take_snapshot(address: Address, person: Person) -> Snapshot:
         match = resolve(path)
     except Resolver404:
         match = None
-    page, layout = Page(person, path, QueryDict(address.query).dict(), match.kwargs if match else {}), [*SHELL]
+    page = Page(person, path, QueryDict(address.query).dict(), match.kwargs if match else {}, is_update=True)
+    layout = [*SHELL]
     if address.panels:
         lay_out = getattr(match and match.func, "lay_out", None)
         if lay_out is None:

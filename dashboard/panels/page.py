@@ -35,6 +35,7 @@ class Page:
     path: str
     query: dict[str, str] = field(default_factory=dict)
     route: dict[str, Any] = field(default_factory=dict)
+    is_update: bool = False  # It is rendered for the socket, which happens at every change on the server.
 
     def __post_init__(self) -> None:
         self.query = {name: storable(value) for name, value in self.query.items() if value}

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from django import template
+from django.core.cache import cache
 
 from agents.core.states import Right
-from agents.core.text import counted
+from agents.core.text import counted, digest
 from agents.formats.repository.found import RepositoryFiles
 from agents.models import Team
 from agents.queries.people import Person
@@ -13,14 +14,21 @@ from agents.queries.repository_files import files_in, files_of, offered_rules, p
 from dashboard.panels.panel import Context
 
 MOST_OFFERED = 500  # at a time, since a form has room for 1,000 fields
+REUSED_SECONDS = 30
 
 register = template.Library()
 
 
 @register.inclusion_tag("repository/new_team.html")
-def new_teams_files(workspace: str) -> Context:
-    """The caller has checked the folder, and that the person may look into it."""
-    files = files_in(workspace) if workspace else RepositoryFiles()
+def new_teams_files(workspace: str, is_update: bool) -> Context:
+    """The caller has checked the folder, and that the person may look into it.
+
+    Searching a large repository takes a second or more, so a live update uses a recent reading. A reload never does.
+    """
+    key = f"repository-files:{digest(workspace)}"
+    if not (is_update and (files := cache.get(key))):
+        files = files_in(workspace) if workspace else RepositoryFiles()
+        cache.set(key, files, REUSED_SECONDS)
     counts = {"instruction file": len(files.instructions), "skill": len(files.skills), "role": len(files.roles)}
     counts["rule"] = len(files.rules.deny) + len(files.rules.ask)
     summary = ", ".join(counted(count, noun) for noun, count in counts.items() if count)

@@ -2,8 +2,10 @@
 
 import pytest
 from django.test import Client
+from django.urls import reverse
 
 from agents.core.teams import Rules
+from dashboard.live.snapshot import Address, take_snapshot
 from tests.api.conftest import api, api_for  # noqa: F401
 from tests.dashboard.tabs.conftest import HOSTILE, Shown
 from tests.harness.swarm import user_in
@@ -78,3 +80,17 @@ def test_the_pages_list_the_files_as_text_and_only_an_owner_is_offered_anything(
     after = Shown(owner.post(f"{SECTION}/accept", {"allow": [f"Bash(echo '{HOSTILE}')"]}).text)
     team.refresh_from_db()
     assert team.permissions.allow == [f"Bash(echo '{HOSTILE}')"] and "1 allow rule" in after["offered-rules"]
+
+
+def test_new_team_searches_the_folder_at_a_reload_and_not_at_each_live_update(swarm, shop, monkeypatch):
+    monkeypatch.setattr("dashboard.templatetags.repository_files.REUSED_SECONDS", None)  # It never runs out.
+    address = Address(path=reverse("new-team"), query=f"workspace={shop}")
+
+    def updated():
+        return take_snapshot(address, swarm.person).panels["new-team"]
+
+    assert "api/AGENTS.md" in updated()
+    write(shop, {"web/AGENTS.md": "Pixels."})
+    assert "web/AGENTS.md" not in updated()
+    assert "web/AGENTS.md" in signed_in(swarm.person.user).get(f"{address.path}?{address.query}").text
+    assert "web/AGENTS.md" in updated()
