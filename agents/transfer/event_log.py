@@ -52,8 +52,8 @@ class _Tables:
         self.kept_free = set(team.tasks.filter(auto_assign=False).values_list("number", flat=True))
         # A member's model calls end one at a time, each with a usage event.
         self.paid_tasks: dict[str, deque[State]] = defaultdict(deque)
-        for pk, name, number in team.model_calls.values_list("pk", "member__name", "task__number"):
-            self.paid_tasks[name].append({"model_call": pk, "task": number})
+        for pk, name, number, end in team.model_calls.values_list("pk", "member__name", "task__number", "settled_at"):
+            self.paid_tasks[name].append({"model_call": pk, "task": number, "settled_at": timestamp(end)})
 
     def load_for(self, events: list[Event]) -> None:
         calls = [event.data["call"] for event in events if "call" in event.data]
@@ -87,7 +87,8 @@ class _Tables:
                 return self.team.check_runs.get(pk=event.data["check"]["id"]).state()
             case EventType.SPAWNED:
                 member = self.members[event.lane]
-                return {"prompt": member.prompt, "last_words": member.last_words}
+                born = timestamp(member.created_at)
+                return {"prompt": member.prompt, "last_words": member.last_words, "created_at": born}
             case EventType.MESSAGE:
                 copies = self.copies[event.data["id"]]
                 recipients = [copy.member.name_in(self.team.pk) for copy in copies]
@@ -105,7 +106,8 @@ class _Tables:
             case EventType.TOOL_FINISHED:
                 call = self.calls[event.data["call"]]
                 ending = {"result": call.result, "exit_code": call.exit_code, "printed": call.printed}
-                return ending | {"refusal": call.refusal, "started_at": timestamp(call.started_at)}
+                times = {"started_at": timestamp(call.started_at), "finished_at": timestamp(call.finished_at)}
+                return ending | times | {"refusal": call.refusal}
             case EventType.USAGE if self.paid_tasks[event.lane] and not event.data.get("correction"):
                 return self.paid_tasks[event.lane].popleft()
             case EventType.CHAT_STARTED if chat := self.chats.get(event.seq):

@@ -117,6 +117,7 @@ class MemberFact(Fact):
     plan_required: bool = False
     status: MemberStatus = MemberStatus.IDLE
     status_at: Moment | None = None
+    created_at: Moment | None = None
     waiting_for: Wait | None = None
     detail: Text = ""
     detail_kind: DetailKind | None = None
@@ -241,6 +242,7 @@ class CallNews(Fact):
     refusal: Text = ""
     printed: Text = ""
     started_at: Moment | None = None
+    finished_at: Moment | None = None
 
 
 class Tokens(Fact):
@@ -257,6 +259,7 @@ class UsageFact(Fact):
     price_guessed: bool = False
     correction: bool = False
     started_at: Moment | None = None
+    settled_at: Moment | None = None
     cost_usd: Annotated[Decimal, Field(ge=0, le=1_000)]
     model_call: Name | None = None
     task: Name | None = None

@@ -51,7 +51,8 @@ def write_call_news(register: Register, team: Team, entry: Entry, fact: facts.Ca
         call.change(status=CallStatus.UNKNOWN, result=MAY_HAVE_RUN, started_at=entry.at)
     elif entry.type == EventType.TOOL_FINISHED:
         data["status"] = CallStatus.CANCELLED if fact.status in UNFINISHED_CALL else fact.status
-        call.change(status=data["status"], result=fact.result, exit_code=fact.exit_code, finished_at=entry.at)
+        ended = min(fact.finished_at or entry.at, entry.at)
+        call.change(status=data["status"], result=fact.result, exit_code=fact.exit_code, finished_at=ended)
         call.change(**older.refusal_columns(fact) | fact.given("refusal", "printed", "started_at"))
     record(team, entry.type, entry.text or str(call), lane=register.name(team, entry.lane), call=call.pk, **data)
 
@@ -134,7 +135,7 @@ def write_usage(register: Register, team: Team, entry: Entry, fact: facts.UsageF
             outcome="end_turn",
             completed=True,
             started_at=min(fact.started_at or entry.at, entry.at),
-            settled_at=entry.at,
+            settled_at=min(fact.settled_at or entry.at, entry.at),
             **tokens,
             **marks,
         )
@@ -144,7 +145,7 @@ def write_usage(register: Register, team: Team, entry: Entry, fact: facts.UsageF
     while payer:
         payer.change(cost_usd=payer.cost_usd + cost)
         payer = payer.parent
-    data = fact.model_dump(exclude={"task", "model_call", "cost_usd", "started_at"})
+    data = fact.model_dump(exclude={"task", "model_call", "cost_usd", "started_at", "settled_at"})
     data |= {"started_at": timestamp(fact.started_at)} if fact.started_at else {}
     record(
         team, entry.type, entry.text, lane=member.name, **data, cost_usd=float(cost), team_cost_usd=float(team.cost_usd)

@@ -160,7 +160,7 @@ def add_member(register: Register, team: Team, fact: MemberFact, at: datetime) -
         color=fact.color if fact.color in COLORS else COLORS[len(names) % len(COLORS)],
         is_lead=fact.is_lead and not lead,
         parent=parent if isinstance(parent, Member) else lead,
-        created_at=at,
+        created_at=min(fact.created_at or at, at),
         status_at=at,
     )
     return register.link(member, team.pk, fact.name)
