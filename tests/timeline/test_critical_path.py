@@ -1,6 +1,9 @@
-from agents.actions import answers, checks, controls, fan_out, lifecycle, requests
+import pytest
+
+from agents.actions import answers, checks, controls, fan_out, lifecycle, requests, tasks
 from agents.core.timeline import SpanKind, path_in_words
 from agents.core.tools.orchestration import SpawnParallel
+from agents.core.tools.team import TaskCreate
 from agents.models import Event, Team
 from agents.reports.timeline import cache, duration_of, timeline_of
 from agents.worker import process
@@ -196,3 +199,21 @@ def test_the_parts_of_the_sentence_add_up_to_its_duration():
 
     assert path_in_words(totals) == "18s: the model 11s, commands 6s, waiting for you 1s."
     assert path_in_words({SpanKind.MODEL: 0.4}) == "Under a second."
+
+
+@pytest.mark.parametrize("worktree", [None, "auto"])
+def test_a_member_that_waited_for_its_own_check_or_merge_keeps_the_path(swarm, clock, worktree):
+    make_repository(swarm.workspace)
+    team = swarm.team(
+        "coder", {"name": "second", "role": "senior-engineer", "worktree": worktree}, goal="", check="true"
+    )
+    swarm.script.add("coder", clock.taking(10, use(call("task_update", task_id=1, status="completed", end_turn=True))))
+    complete = call("task_update", task_id=2, status="completed")
+    swarm.script.add("second", clock.taking(20, use(call("run_check"))), clock.taking(30, use(complete)))
+    swarm.script.add("second", clock.taking(5, say("Reviewed.")))
+    tasks.create_task(swarm.person, team, TaskCreate(subject="Mend"), owner="coder")
+    tasks.create_task(swarm.person, team, TaskCreate(subject="Review", blocked_by=[1]), owner="second")
+    swarm.run()
+
+    assert assert_the_timeline_is_sound(team).totals == {SpanKind.MODEL: 65}
+    assert {member for member, _, _ in path_of(team)} == {"coder", "second"}

@@ -30,6 +30,8 @@ SHORTEST_LULL = 60_000
 
 _FOR_A_TEAMMATE = Doing(SpanKind.TEAMMATE)
 _KINDS_OF_TOOLS = {"run_check": SpanKind.CHECK, **dict.fromkeys(LAUNCH_TOOLS, SpanKind.TEAMMATE)}
+# A member that waits in one of these waits for its own check or merge, and no teammate ends the wait.
+_WAITS_ALONE = ("run_check", "task_update")
 
 
 class Fold:
@@ -250,6 +252,9 @@ class Fold:
         elif life.in_turn:
             life.move_on(self.now)
         if event.type == EventType.TOOL_FINISHED:
+            if call in life.lone_calls and life.status == MemberStatus.WAITING:
+                self._cause = life
+            life.lone_calls.discard(call)
             if self._has_awaited_a_child(life, life.calls.pop(call, None)):
                 life.cut(self.now)
                 self._hand_over(life)
@@ -257,6 +262,8 @@ class Fold:
         else:
             kind = _KINDS_OF_TOOLS.get(event.data["tool"], SpanKind.TOOL)
             life.calls[call] = Doing(kind, _label(event), event.seq, call)
+            if event.data["tool"] in _WAITS_ALONE:
+                life.lone_calls.add(call)
         return life
 
     def _has_awaited_a_child(self, life: Life, call: Doing | None) -> bool:

@@ -58,6 +58,7 @@ class Life:
     check: Doing | None = None
     running: Doing | None = None
     calls: dict[int, Doing] = field(default_factory=dict)  # Its unfinished calls, in order.
+    lone_calls: set[int] = field(default_factory=set)  # Those of them that can wait, though for no teammate.
     cards: dict[str, Doing] = field(default_factory=dict)  # Its pending requests and questions, by subject.
     leg: Leg | None = None  # How the critical path would reach it.
     unreported: Leg | None = None  # The same, for a turn that an import only shows by its mail.
@@ -115,7 +116,7 @@ class Life:
         if kind == SpanKind.PERSON:
             return next(iter(self.cards.values()), Doing(kind, label, self.event))
         if self.waiting_for == Wait.TEAMMATES and (call := self._next_call()):
-            return call if call.kind == SpanKind.CHECK else call._replace(kind=kind)
+            return call if call.call in self.lone_calls else call._replace(kind=kind)
         if self.waiting_for == Wait.FOLDER and self.has_detail:  # Only the wait for a checked merge has one.
             return self.check or Doing(SpanKind.CHECK, "A merge is being checked", self.event)
         return PAUSED if self.scene.is_paused else Doing(kind, label, self.event)
