@@ -8,7 +8,8 @@ from agents.actions import ledger
 from agents.actions.questions import close_question, hold, raise_question
 from agents.core.states import CallStatus, QuestionKind, QuestionStatus
 from agents.core.text import headline
-from agents.drivers.claude_code import roster, turns
+from agents.core.tools.reported import LAUNCH_TOOLS
+from agents.drivers.claude_code import turns
 from agents.drivers.claude_code.hook_events import AnyText, HookEvent, text_of
 from agents.models import Member, ToolCall
 
@@ -71,7 +72,7 @@ def answered_input(call: ToolCall) -> dict[str, Any] | None:
 def point_to_terminal(speaker: Member, event: HookEvent) -> None:
     """The notification names no call, so it is taken to be about the latest one that has reported no result."""
     going = speaker.team.calls.filter(status=CallStatus.READY, reported=False).exclude(started_at=None)
-    call = (going.filter(member=speaker) if event.agent_id else going).exclude(tool__in=roster.LAUNCH_TOOLS).last()
+    call = (going.filter(member=speaker) if event.agent_id else going).exclude(tool__in=LAUNCH_TOOLS).last()
     member = call.member if call else speaker
     if not member.live or member.questions.filter(kind=QuestionKind.TERMINAL, status=QuestionStatus.PENDING).exists():
         return

@@ -28,7 +28,7 @@ def find(records: Records) -> Iterator[Finding]:
     row, doing = _typical_wait(timeline, seconds)
     member = next(one for pk, one in records.members.items() if records.name_of(pk) == row.who.name)
     failed = member.model_calls.exclude(fault="").values_list("model", flat=True).last()
-    model, began = failed or model_of(member, records.server), member.team.events.filter(seq=doing.event).first()
+    model, began = failed or model_of(member, records.server), member.team.events.filter(seq=doing.event or 0).first()
     is_the_models = began and began.data.get("member", {}).get("waiting_for") in _MODELS_OWN
     yield Finding(
         kind=FindingKind.BACKOFF,
