@@ -80,7 +80,7 @@ def test_celery_builds_a_worker_of_threads_without_its_command_line():
 
 def test_wcmatch_raises_its_private_exception_for_too_many_choices():
     with pytest.raises(InvalidArgument, match="too many choices"):
-        searching._glob_pattern("{1..5000}")
+        searching._glob_pattern("{1..5000}", [])
 
 
 def test_the_private_parser_of_re_gives_the_nodes_that_we_read():
