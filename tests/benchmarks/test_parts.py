@@ -10,7 +10,7 @@ from benchmarks import peer_environment
 from benchmarks.entrants import Rival
 from benchmarks.parts import changes, live, receipt, requests, search, steps
 from benchmarks.plan import Plan
-from benchmarks.seeds import long_log, waiting
+from benchmarks.seeds import finished_teams, long_log, waiting
 
 
 @pytest.fixture(scope="module")
@@ -85,3 +85,10 @@ def test_seeded_logs_are_as_long_as_asked(swarm):
 
     short, long = (Team.objects.get(name=name).events.count() for name in ("short-log", "long-log"))
     assert 60 <= short < 120 <= long
+
+
+def test_finished_teams_are_seeded_with_an_outcome_and_their_decisions(swarm):
+    finished_teams.write(swarm.person, 2, swarm.workspace)
+
+    assert [team.logged_outcome.name for team in Team.objects.all()] == ["finished"] * 2
+    assert PermissionRequest.objects.filter(status=RequestStatus.APPROVED).count() == 2 * finished_teams.DECISIONS
