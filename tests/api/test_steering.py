@@ -130,7 +130,7 @@ def test_a_transcript_is_paged_from_its_start(api, swarm):
     first, second, third = api.items(path)
 
     assert (first["text"], first["calls"][0]["tool"], first["calls"][0]["status"]) == ("Looking.", "glob", "done")
-    assert {"sender": "human", "type": "message", "text": "Go."} in first["heard"]
+    assert {"sender": "human", "type": "message", "text": "Go.", "pictures": []} in first["heard"]
     assert third["text"] == "Nothing here." and third["model_call"]["cost_usd"] > 0
     assert api.ok("GET", f"{path}?offset=1&limit=1") == {"items": [second], "count": 3}
     assert api.items(f"{path}?offset=3") == []
