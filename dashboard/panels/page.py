@@ -10,7 +10,7 @@ from django.db.models import Q
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 
-from agents.core.errors import InvalidArgument
+from agents.core.errors import InvalidArgument, NotFound
 from agents.core.overview import Group
 from agents.core.states import Right, TeamStatus
 from agents.core.text import headline, storable
@@ -122,6 +122,8 @@ class Page:
 
     @property
     def sentence(self) -> Standing:
+        if self.team.pk not in self.sentences:  # That has happened since this rendering began.
+            raise NotFound("The team is gone, or no longer shared with you.")
         return self.sentences[self.team.pk]
 
     @cached_property

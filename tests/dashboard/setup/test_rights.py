@@ -10,6 +10,7 @@ from dashboard.urls import urlpatterns
 THESE_PAGES = ("dashboard.views.home", "dashboard.views.settings")
 FOR_ANYONE = {
     "/",
+    "/inbox/failures/dismiss",  # It takes only those of teams in which the person may approve.
     "/rules",
     "/rules/try",
     "/settings",

@@ -20,7 +20,8 @@ def test_parallel_tasks_show_their_progress_and_results_and_wake_no_lead(swarm, 
     swarm.run()
 
     shown = owner.sees("runs")["runs"]
-    assert "2 of 2 ended" in shown and f"Done Found {HOSTILE}" in shown and "Bad request." in shown
+    assert "2 of 2 ended" in shown and "Bad request." in shown
+    assert re.search(rf"Done [\d.]+m?s Found {re.escape(HOSTILE)}", shown.words)
     assert swarm.prompts("lead") == []
     assert_log_matches_tables(team)
 

@@ -8,12 +8,16 @@ from channels.layers import get_channel_layer
 from channels.testing import WebsocketCommunicator
 from django.contrib.auth.models import User
 
+from agents.core.errors import NotFound
 from agents.core.events import EventType
 from agents.outbox import broadcast, locked, record
 from agents.outbox.broadcast import EVERYONE, stream_group
+from agents.queries.people import Person
 from dashboard.live.audience import MALFORMED, REFUSED
 from dashboard.live.consumer import LiveConsumer
 from dashboard.live.screen import Screen
+from dashboard.panels.page import Page
+from dashboard.panels.team.header import sentence
 from tests.dashboard.team.reader import Reader
 from tests.harness.waiting import PATIENCE
 
@@ -31,6 +35,17 @@ async def frames_until(socket, words):
         output = await socket.receive_output(PATIENCE)
         frames.append(output.get("text") or output["code"])
     return frames
+
+
+def test_a_team_that_is_lost_in_the_middle_of_a_rendering_is_refused(swarm, reader_of):
+    team = swarm.team(goal="")
+    reader_of("viewer", team)
+    page = Page(Person(User.objects.get(username="viewer")), "/teams/shop", route={"team": "shop"})
+    assert page.team == team
+    team.accesses.filter(user__username="viewer").delete()
+
+    with pytest.raises(NotFound):
+        sentence.render(page)
 
 
 @pytest.mark.parametrize("loss", ["signs out", "loses the team", "is deactivated", "changes the password"])
