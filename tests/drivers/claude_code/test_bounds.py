@@ -29,6 +29,7 @@ def test_a_hooks_token_does_nothing_else(session):
         "username": "owner",
         "slug": "own",
         "key": "a",
+        "digest": "a",
         "id": held.request.pk,
     }
 

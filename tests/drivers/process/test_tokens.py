@@ -27,7 +27,9 @@ def test_a_members_token_and_a_persons_do_not_stand_in_for_each_other(api, bot):
     request_id = bot.ask("make") and api.items("/permissions")[0]["id"]
     routes = [route for route in OWN_TOKEN if route.needs == "member"]
 
-    assert {api.call(route.method, route.at({"id": "run"}), route.body).status for route in routes} == {401}
+    assert {api.call(route.method, route.at({"id": "run", "digest": "a"}), route.body).status for route in routes} == {
+        401
+    }
     assert bot.post(f"/permissions/{request_id}/approve").status == 401
     assert bot.get("/teams/shop").status == 401
 
