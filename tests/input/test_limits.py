@@ -10,18 +10,20 @@ from pydantic import TypeAdapter
 
 from agents.actions.pull_requests import LONGEST_ITEM, ON_ONE_CARD
 from agents.actions.tasks import MAX_TASKS
-from agents.core import json_values, prices, schema, teams
+from agents.core import json_values, overview, pictures, prices, projects, schema, teams
 from agents.core.pull_requests import LONGEST_DESCRIPTION, LONGEST_TITLE
 from agents.core.tools.team import SpawnAgents
 from agents.core.tools.workspace import MAX_FILE_CHARS
 from agents.forges.client import MOST_PAGES
 from agents.formats import documents, playbooks
+from agents.permissions.hosts import MAX_URL
 from agents.permissions.rules import MAX_RULE_CHARS
 from agents.publishing.wording import LONGEST_BODY
 from agents.queries import issues
 from agents.transfer.formats import files, reading
 from agents.workspace.git.leaks import LARGEST_SEARCHED
 from dashboard.bodies import MAX_BODY, body_limit
+from dashboard.panels.spend_period import MOST_DAYS
 from swarmweb.web import MAX_HEAD, MAX_SOCKET_MESSAGE
 from tests.harness.scripted import call
 
@@ -55,6 +57,9 @@ def test_the_page_has_the_figures_of_the_code():
         "A shared variable's value, or a task's metadata, as JSON": [schema.MAX_TEXT],
         "A task's subject, a tag or an option": [described(schema.Line)["maxLength"]],
         "A team's name": [described(schema.TeamName)["maxLength"]],
+        "A team's title, or a search for teams": [*{overview.LONGEST_TITLE, overview.LONGEST_SEARCH}],
+        "A project's name": [projects.MAX_NAME],
+        "A URL to fetch": [MAX_URL],
         "A member's name": [described(schema.MemberName)["maxLength"]],
         "A rule": [*{MAX_RULE_CHARS, described(teams.RuleList)["items"]["maxLength"]}],
         "A team's check": [described(teams.Command)["maxLength"]],
@@ -70,7 +75,10 @@ def test_the_page_has_the_figures_of_the_code():
         "Tasks on a board": [MAX_TASKS],
         "Rules in each of the three lists": [described(teams.RuleList)["maxItems"]],
         "Environment variables": [described(teams.Variables)["maxProperties"]],
-        "A budget": [described(teams.Budget)["anyOf"][0]["maximum"]],
+        "A budget, or a cap of the server": [described(teams.Budget)["anyOf"][0]["maximum"]],
+        "Days on the Spend page at once": [MOST_DAYS],
+        "A picture, before it is [shrunk](tools.md#pictures)": [pictures.MAX_PIXELS],
+        "Pictures with one goal, message or rejection": [pictures.MOST_AT_ONCE],
         "A price for a million tokens": [prices.MAX_PRICE],
         "A playbook, a file of rules or a file of MCP servers": [documents.MAX_BYTES],
         "A playbook's stages, and the agents in each": [playbooks.MAX_STAGES, playbooks.MAX_AGENTS],

@@ -21,6 +21,7 @@ FOR_ANYONE = {
     "/settings/tokens/1/revoke",
 }
 FOR_THE_TEAM = {"/teams/shop/settings/rules", "/teams/shop/settings/rules/try"}
+FOR_APPROVERS = {"/teams/shop/title", "/teams/shop/dismiss"}
 
 
 def addresses(patterns, prefix="/"):
@@ -44,9 +45,9 @@ def test_each_address_is_closed_to_those_without_the_right(swarm, visitor):
     team = swarm.team()
 
     assert set(statuses(Client()).values()) == {302}
-    for name in ("viewer", "approver"):
+    for name, more in (("viewer", set()), ("approver", FOR_APPROVERS)):
         answers = statuses(visitor(name, team).client)
-        assert {path for path, status in answers.items() if status != 403} == FOR_ANYONE | FOR_THE_TEAM
+        assert {path for path, status in answers.items() if status != 403} == FOR_ANYONE | FOR_THE_TEAM | more
     answers = statuses(visitor("outsider").client)
     assert {status for path, status in answers.items() if path.startswith("/teams/")} == {404}
     assert {

@@ -28,7 +28,10 @@ def test_a_member_is_offered_the_tools_of_its_role_on_its_tiers_model(swarm):
     ]
     assert ["bash" in one.tool_names for one in (lead, coder, reader)] == [False, True, False]
     assert ["swarm_spawn" in one.tool_names for one in (lead, coder)] == [True, False]
-    assert lead.body["cache_control"] == {"type": "ephemeral"}
+    assert (lead.body["cache_control"], coder.body["cache_control"]) == (
+        {"type": "ephemeral", "ttl": "1h"},
+        {"type": "ephemeral"},
+    )
     assert swarm.member("odd").cost_usd > 0
 
 
