@@ -20,7 +20,10 @@ pytestmark = pytest.mark.usefixtures("on_both_databases")
 SOUND = {
     "read_file": {"path": "README", "offset": 1, "limit": 1},
     "glob": {"pattern": "*"},
-    "grep": {"pattern": "shop", "path": "."},
+    "grep": {"pattern": "shop", "path": ".", "glob": "*", "context": 1},
+    "web_fetch": {"url": "https://docs.example/page"},  # A rule denies it, so nothing is fetched.
+    "process_output": {"process_id": 1, "wait": 0},
+    "process_stop": {"process_id": 1},
     "git_diff": {"base": "main", "path": "."},
     "git_log": {"path": "."},
     "write_file": {"path": "a.txt", "content": "one"},
@@ -70,7 +73,9 @@ def test_no_awkward_argument_breaks_a_tool(swarm, api, workspace, fence):
     replies.append(use(call(TEXT), text=TEXT, thinking=TEXT))
     swarm.script.add("lead", *replies, say(TEXT))
     members = [{"name": "lead", "role": "fellow"}, {"name": "coder", "role": "tester"}]
-    team = swarm.team(members=members, permissions={"allow": ["Edit"]}, settings={"auto_assign": False})
+    team = swarm.team(
+        members=members, permissions={"allow": ["Edit"], "deny": ["WebFetch"]}, settings={"auto_assign": False}
+    )
 
     swarm.run()
     while questions := swarm.questions():
