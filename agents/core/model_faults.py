@@ -15,6 +15,8 @@ class ModelFault(StrEnum):
     UNUSABLE = "unusable"
     NO_KEY = "no-key"
     KEY = "key"
+    CREDENTIALS = "credentials"
+    SETUP = "setup"
     WORKSPACE = "workspace"
     CREDIT = "credit"
     CAP = "cap"
@@ -56,6 +58,8 @@ HANDLING: dict[str, Handling] = {
     ModelFault.UNUSABLE: Handling(Remedy.TIME, "the model's replies cannot be read", 5),
     ModelFault.NO_KEY: Handling(Remedy.SETTING, "there is no API key", _ALL_NIGHT, Wait.ACCOUNT),
     ModelFault.KEY: Handling(Remedy.SETTING, "the API key is refused", _ALL_NIGHT, Wait.ACCOUNT),
+    ModelFault.CREDENTIALS: Handling(Remedy.SETTING, "the provider's sign-in fails", _ALL_NIGHT, Wait.ACCOUNT),
+    ModelFault.SETUP: Handling(Remedy.SETTING, "the provider is not set up", _ALL_NIGHT, Wait.ACCOUNT),
     ModelFault.WORKSPACE: Handling(Remedy.SETTING, "the API key needs a valid workspace id", _ALL_NIGHT, Wait.ACCOUNT),
     ModelFault.CREDIT: Handling(
         Remedy.SETTING, "the key's account is out of credit or at its spend limit", _ALL_NIGHT, Wait.ACCOUNT

@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from agents.core.model_faults import ModelFault
+from agents.core.providers import Provider
 from agents.core.purposes import Makeup
 from agents.models.base import Row
 from agents.models.fields import JSONText, UntrustedText, money_field, status_field
@@ -25,6 +26,8 @@ class Conversation(Row):
     long_wait = models.DurationField(null=True, blank=True, help_text="The latest that was long, after a reply.")
     last_write = models.PositiveBigIntegerField(default=0, help_text="It has heard of the file writes up to this id.")
     waiting_scopes = JSONText(default=list, help_text="The paths whose instructions it has not been given yet.")
+    served_by = models.CharField(max_length=100, default=Provider.ANTHROPIC.value, help_text="Who got its last call.")
+    moved_after = models.PositiveBigIntegerField(default=0, help_text="Entries up to this id had another provider.")
     closing = models.BooleanField(default=False, help_text="The member has been asked for its hand-over notes.")
     notes = UntrustedText(blank=True, help_text="Those notes.")
     closed = models.BooleanField(default=False)
@@ -76,6 +79,7 @@ class ModelCall(Row):
     member = models.ForeignKey("Member", models.CASCADE, related_name="model_calls")
     task = models.ForeignKey("Task", models.SET_NULL, null=True, blank=True, related_name="model_calls")
     reply = models.OneToOneField(Entry, models.SET_NULL, null=True, blank=True, related_name="model_call")
+    provider = status_field(Provider, default=Provider.ANTHROPIC.value)
     model = models.CharField(max_length=200)
     max_tokens = models.PositiveIntegerField()
     reserved_usd = money_field()

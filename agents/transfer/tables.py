@@ -80,7 +80,7 @@ class Table:
 
 # A closed conversation is never sent to the model. It is only read, as a transcript.
 _CLOSED = {"closed": True, "closing": False, "system": "", "tools": "[]", "tools_digest": "", "roster_digest": ""}
-_NO_NEXT_CALL: dict[str, Any] = {"parts": [], "replied_at": None, "long_wait": None}
+_NO_NEXT_CALL: dict[str, Any] = {"parts": [], "replied_at": None, "long_wait": None, "moved_after": 0}
 _SPENT_ON = ("prompts_usd", "results_usd", "mail_usd", "output_usd", "cache_write_1h_tokens")
 # Each comes after the tables that it refers to.
 TABLES = {
@@ -94,13 +94,13 @@ TABLES = {
             Conversation,
             "member__team",
             created=True,
-            fixed=_CLOSED | _NO_NEXT_CALL | {"last_write": 0, "waiting_scopes": []},
+            fixed=_CLOSED | _NO_NEXT_CALL | {"last_write": 0, "waiting_scopes": [], "served_by": ""},
         ),
         Table(Entry, "conversation__member__team", created=True),
         Table(
             ModelCall,
             "team",
-            ("reply", "outcome", "completed", "fault", "region", "started_at", "settled_at", *_SPENT_ON),
+            ("reply", "outcome", "completed", "fault", "provider", "region", "started_at", "settled_at", *_SPENT_ON),
         ),
         Table(
             ToolCall,
