@@ -15,6 +15,7 @@ from dashboard.views.settings import (
     mcp_servers,
     notifications,
     people,
+    providers,
     repository_files,
     rules,
     server,
@@ -34,8 +35,10 @@ from dashboard.views.tabs import (
 )
 
 _server_settings = [
-    path("key/save", server.save_key, name="key-save"),
-    path("key/remove", server.remove_key, name="key-remove"),
+    path("key/save", providers.save_key, name="key-save"),
+    path("key/remove", providers.remove_key, name="key-remove"),
+    path("provider/save", providers.save, name="provider-save"),
+    path("provider/remove", providers.remove, name="provider-remove"),
     path("caps/save", server.save_caps, name="caps-save"),
     path("switch/on", server.switch, {"enabled": True}, name="switch-on"),
     path("switch/off", server.switch, {"enabled": False}, name="switch-off"),

@@ -13,7 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from swarmweb.folder import DataFolder
 
-_KEYS = ("secret-key", "api-key", "forge-tokens")
+_KEYS = ("secret-key", "api-key", "providers", "forge-tokens")
 
 
 def dated(folder: DataFolder, prefix: str = "") -> Path:

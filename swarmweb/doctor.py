@@ -17,10 +17,12 @@ from django.db import DatabaseError, connection
 
 from agents.core.errors import Refusal
 from agents.core.prices import Reported
+from agents.core.providers import Provider
+from agents.core.roles import Tier
 from agents.core.text import counted
 from agents.drivers.model.rehearsal import rehearse
 from agents.models import Preferences, preferences
-from agents.queries.key import configured_endpoint
+from agents.models.providers import ChosenProvider, chosen_provider
 from agents.queries.services import check_redis, missing_workers
 from agents.workspace.shell import sandbox
 from dashboard.public_url import is_local_only
@@ -63,9 +65,11 @@ def examine(*, live: bool) -> Iterator[Finding]:
     server = _preferences() if stored.verdict != "FAIL" else Preferences()
     if not server.swarms_enabled:
         yield Finding("warn", "Agents", "The master switch is off, so none takes a step.")
-    yield _finding("API key", partial(_key, server.tier_models["S"]))
-    for tier, model in server.tier_models.items() if live and configured_endpoint() else ():
-        yield _finding(f"Tier {tier}", partial(_conversation, model, server))
+    chosen = chosen_provider()
+    subject = "API key" if chosen.provider == Provider.ANTHROPIC else "Provider"
+    yield _finding(subject, partial(_provider, chosen, server.tier_models["S"]))
+    for tier in server.tier_models if live and chosen.endpoint else ():
+        yield _finding(f"Tier {tier}", partial(_conversation, tier, server))
 
 
 def _finding(subject: str, check: Callable[[], str]) -> Finding:
@@ -169,22 +173,24 @@ def _sandbox() -> str:
     raise _Doubt(f"{cause}, so approved commands run with all of your rights.")
 
 
-def _key(model: str) -> str:
-    if not (endpoint := configured_endpoint()):
-        raise ImproperlyConfigured("There is none. Set ANTHROPIC_API_KEY, or enter one under Settings.")
+def _provider(chosen: ChosenProvider, model: str) -> str:
+    if not chosen.endpoint:
+        raise ImproperlyConfigured(chosen.problem)
     from agents.llm.client import check_key  # slow to import
 
-    source = "ANTHROPIC_API_KEY" if settings.ANTHROPIC_API_KEY else "The key saved under Settings"
-    if failure := check_key(endpoint, model):
+    source = chosen.variable or "The key saved under Settings"
+    if chosen.provider != Provider.ANTHROPIC:
+        source = f"{chosen.label} at {chosen.endpoint.host}, from {chosen.variable or 'Settings'},"
+    if failure := check_key(chosen.endpoint, model):
         raise ImproperlyConfigured(f"{source} was tried on {model}. {failure}")
     return f"{source} works."
 
 
-def _conversation(model: str, server: Preferences) -> str:
-    endpoint = configured_endpoint()
+def _conversation(tier: Tier, server: Preferences) -> str:
+    endpoint, model = chosen_provider().endpoint, server.tier_models[tier]
     assert endpoint
-    usages = rehearse(endpoint, model)
+    usages = rehearse(endpoint, model, server.effort_of(tier))
     if (price := server.known_price(model)) is None:
         raise _Doubt(f"{model} works, but has no price, so its cost is a guess. Add it under Settings.")
-    cost = sum(price.cost(Reported(usage)) for usage in usages)
+    cost = sum(price.cost(Reported(usage, region=endpoint.billing_region)) for usage in usages)
     return f"{model} called a tool and used its result, for ${cost:.4f}."

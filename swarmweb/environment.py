@@ -20,6 +20,10 @@ def text(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
+def starting_with(*prefixes: str) -> dict[str, str]:
+    return {name: text(name) for name in os.environ if name.startswith(prefixes) and text(name)}
+
+
 def data_dir() -> Path:
     return Path(text("SWARMWEB_DATA_DIR") or user_data_path("swarmweb")).expanduser().resolve()
 

@@ -10,6 +10,7 @@ import django_stubs_ext
 from csp.constants import NONE, SELF
 from django.http.request import split_domain_port
 
+from agents.core.providers import ANTHROPIC_URL, PROVIDER_PREFIXES
 from swarmweb import environment, redis_url
 from swarmweb.folder import DataFolder
 
@@ -20,7 +21,8 @@ django_stubs_ext.monkeypatch()
 DATA_DIR = environment.data_dir()
 ANTHROPIC_API_KEY = environment.text("ANTHROPIC_API_KEY")
 ANTHROPIC_WORKSPACE_ID = environment.text("ANTHROPIC_WORKSPACE_ID")
-ANTHROPIC_BASE_URL = environment.url("ANTHROPIC_BASE_URL", "https", "http") or "https://api.anthropic.com"
+ANTHROPIC_BASE_URL = environment.url("ANTHROPIC_BASE_URL", "https", "http") or ANTHROPIC_URL
+PROVIDER_VARIABLES = environment.starting_with(*PROVIDER_PREFIXES)
 ENABLE_SWARMS = environment.flag("SWARMWEB_ENABLE_SWARMS")
 SANDBOX = environment.flag("SWARMWEB_SANDBOX") is not False
 WORKSPACE_ROOTS = environment.folders("SWARMWEB_WORKSPACE_ROOTS")

@@ -5,8 +5,11 @@ import os
 import shutil
 import tempfile
 
-for _name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "SWARMWEB_", "OTEL_", "GH_", "GITHUB_"))]:
+from tests.harness.variables import NO_CLOUD_CREDENTIALS, THE_DEVELOPERS
+
+for _name in [name for name in os.environ if name.startswith((*THE_DEVELOPERS, "OTEL_", "GH_", "GITHUB_"))]:
     del os.environ[_name]
+os.environ.update(NO_CLOUD_CREDENTIALS)
 os.environ["SWARMWEB_DATA_DIR"] = tempfile.mkdtemp(prefix="swarmweb-tests-")
 atexit.register(shutil.rmtree, os.environ["SWARMWEB_DATA_DIR"], ignore_errors=True)
 # The developer's own `gh` then knows no login.

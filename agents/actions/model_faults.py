@@ -1,6 +1,7 @@
 """Acts on a failed model call as `core/model_faults.py` says, and lets the members that it held up go on."""
 
 import random
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -11,15 +12,16 @@ from agents.actions import lifecycle, members
 from agents.actions.authority import require_not_terminated, require_right
 from agents.actions.status import call_again_now, set_status, wait
 from agents.core.caps import Cap
-from agents.core.errors import Conflict, Unavailable
+from agents.core.errors import Conflict, NotFound, Unavailable
 from agents.core.model_faults import HANDLING, MODEL_WAITS, ModelFault, Remedy
 from agents.core.states import DetailKind, MemberStatus, Right, TeamStatus, Wait
 from agents.core.text import counted
 from agents.llm.messages import Failure
 from agents.models import Backoff, Member, ModelCall, Team
+from agents.models.providers import NO_KEY, chosen_provider
 from agents.models.step_reads import backoff_for
 from agents.outbox import after_commit, locked, writing
-from agents.queries.key import NO_KEY, configured_endpoint
+from agents.queries.key import configured_endpoint
 from agents.queries.model_trouble import needs_retry
 from agents.queries.people import Person
 
@@ -61,7 +63,9 @@ def back_off(paid: ModelCall, failure: Failure) -> None:
 
 
 def wait_for_a_key(member: Member) -> None:
-    _wait(member, ModelFault.NO_KEY, NO_KEY, timezone.now() + timedelta(seconds=SETTING_BACKOFF))
+    problem = chosen_provider().problem
+    fault = ModelFault.NO_KEY if problem == NO_KEY else ModelFault.SETUP
+    _wait(member, fault, problem, timezone.now() + timedelta(seconds=SETTING_BACKOFF))
 
 
 def wait_for_a_cap(member: Member, cap: Cap, until: datetime) -> None:
@@ -103,10 +107,21 @@ def end_trouble(member: Member) -> None:
 
 def resume_after_key_change() -> None:
     """Lets every member that lacked a working key go on, in every team."""
+    _resume(Q(waiting_for=Wait.ACCOUNT))
+
+
+def resume_after_provider_change() -> None:
+    """Lets every member that waits on its model go on. Its outage, limit or price was the last provider's."""
+    with writing():
+        Backoff.objects.all().delete()
+    _resume(Q(waiting_for__in=MODEL_WAITS))
+
+
+def _resume(waiting: Q) -> None:
     gave_up = Q(status=MemberStatus.ERROR, detail_kind=DetailKind.NO_KEY)
-    held = Member.objects.filter(gave_up | Q(waiting_for=Wait.ACCOUNT)).exclude(team__status=TeamStatus.TERMINATED)
+    held = Member.objects.filter(gave_up | waiting).exclude(team__status=TeamStatus.TERMINATED)
     for member in held if configured_endpoint() else ():
-        with locked(member) as member:
+        with suppress(NotFound), locked(member) as member:
             if member.status == MemberStatus.ERROR:
                 lifecycle.revive(member)
             else:

@@ -17,6 +17,7 @@ from agents.core.purposes import Makeup
 from agents.core.states import IN_TURN, QuestionKind, QuestionStatus, Wait
 from agents.models import Conversation, Member, ModelCall, Question, Team, preferences
 from agents.models.base import timestamp
+from agents.models.providers import chosen_provider
 from agents.models.step_reads import current_task
 from agents.outbox import record, writing
 
@@ -49,6 +50,7 @@ def reserve(member: Member, model: str, price: Price, prompt_tokens: int) -> Mod
             team=member.team,
             member=member,
             task=current_task(member),
+            provider=chosen_provider().provider,
             model=model,
             max_tokens=max_tokens,
             reserved_usd=_rounded(price.worst_case(prompt_tokens, max_tokens)),
@@ -177,14 +179,14 @@ def _priced(call: ModelCall, reported: Reported, makeup: Makeup) -> dict[str, An
     """Gives the call's columns for what it used, what that costs, and what the money went on."""
     if reported.usage == Usage():
         return {"cost_usd": call.cost_usd, **_columns(reported)}
-    server = preferences()
-    price = server.price_of(call.model)
+    catalog = preferences().catalog_of(call.provider)
+    price = catalog.price_of(call.model)
     # An estimate that was too high stands, since spend never goes down.
     cost = max(_rounded(price.cost(reported)), call.cost_usd)
     return {
         "cost_usd": cost,
         "estimated": not reported.is_final,
-        "price_guessed": server.known_price(call.model) is None,
+        "price_guessed": catalog.known_price(call.model) is None,
         **{f"{purpose}_usd": usd for purpose, usd in makeup.split(cost, price, reported.usage).items()},
         **_columns(reported),
     }

@@ -1,4 +1,4 @@
-"""Finds a model's price: a person's own, or else the one that `genai-prices` ships with, or else a guess.
+"""Finds the price that `genai-prices` ships with for a provider's model, or else a guess.
 
 The library is slow to load, so it is imported at first use. Its data is never updated over the network.
 """
@@ -10,17 +10,15 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+from agents.core.model_ids import plain_name, spelled_for
 from agents.core.prices import MAX_PRICE, RATES, Price
+from agents.core.providers import Provider
 
 if TYPE_CHECKING:
-    from genai_prices.types import Provider
+    from genai_prices.types import Provider as PriceList
 
 # Older models put the version first, as in claude-3-haiku, and Anthropic has retired them.
 _CURRENT_NAME = re.compile(r"claude-[a-z]+-\d")
-
-
-def known_price(model: str, own: Mapping[str, Price]) -> Price | None:
-    return own.get(model) or listed_price(model)
 
 
 def guessed_price(own: Mapping[str, Price]) -> Price:
@@ -32,26 +30,42 @@ def guessed_price(own: Mapping[str, Price]) -> Price:
 
 def listed_prices() -> dict[str, Price]:
     """The models that pages offer. `listed_price` also knows older ones, and ids that end in a date."""
-    names = [model.id for model in _anthropic().models if _CURRENT_NAME.match(model.id)]
+    names = [model.id for model in _list_of("anthropic").models if _CURRENT_NAME.match(model.id)]
     return {name: price for name in names if (price := listed_price(name))}
 
 
-def listed_price(model: str) -> Price | None:
-    return _listed_on(model, datetime.now(UTC).date())
+def listed_price(model: str, provider: Provider = Provider.ANTHROPIC) -> Price | None:
+    today = datetime.now(UTC).date()
+    return next(filter(None, (_listed_on(seller, name, today) for seller, name in _places(model, provider))), None)
+
+
+def _places(model: str, provider: Provider) -> list[tuple[str, str]]:
+    """Gives the lists that may have the model's price, and its id in each."""
+    match provider:
+        case Provider.BEDROCK | Provider.MANTLE:
+            # Mantle, and any inference profile but the global one, costs what a call within the US does.
+            name, routing = plain_name(model), "global" if "global.anthropic." in model else "us"
+            return [("aws", spelled_for(Provider.BEDROCK, name, routing) if name else model)]
+        case Provider.VERTEX:
+            return [("google", model), ("anthropic", model)]
+        case Provider.GATEWAY:
+            return [("anthropic", plain_name(model) or model)]
+        case Provider.ANTHROPIC:
+            return [("anthropic", model)]
 
 
 @cache
-def _anthropic() -> "Provider":
+def _list_of(seller: str) -> "PriceList":
     from genai_prices.data import providers
 
-    return next(provider for provider in providers if provider.id == "anthropic")
+    return next(one for one in providers if one.id == seller)
 
 
 @lru_cache(maxsize=1_000)
-def _listed_on(model: str, day: date) -> Price | None:
+def _listed_on(seller: str, model: str, day: date) -> Price | None:
     from genai_prices.types import TieredPrices
 
-    if (found := _anthropic().find_model(model)) is None:
+    if (found := _list_of(seller).find_model(model)) is None:
         return None
     listed = found.get_prices(datetime.combine(day, time(), UTC))
     figures: dict[str, Decimal | int] = {}

@@ -16,7 +16,8 @@ MAX_TOKENS, MAX_PRICE, MAX_FACTOR = 20 * MILLION, 1_000, 10
 
 RATES = ("input", "output", "cache_read", "cache_write")
 # A workspace can pin inference to a region without the request saying so. Only the reply tells.
-REGION_FACTORS = {"us": Decimal("1.1")}
+# Vertex AI charges the same tenth more outside its global endpoint, and such a call is given the region `regional`.
+REGION_FACTORS = {"us": Decimal("1.1"), "regional": Decimal("1.1")}
 # Anthropic bills a refusal that comes before any output, unless it has one of these categories, or none.
 FREE_REFUSALS = ("", "cyber", "cryptanalysis", "general_harms")
 
@@ -100,9 +101,9 @@ class Price(Schema):
         return self._total(prompt_tokens, prompt, max_tokens) * max(REGION_FACTORS.values())
 
     def affordable_output(self, prompt_tokens: int, wanted: int, money: Decimal) -> int:
-        """Gives the largest `max_tokens` up to `wanted` whose worst case fits, which may be 0."""
+        """Gives the largest `max_tokens` up to `wanted` whose worst case fits, which may be 0. A free call fits."""
         least, most = self.worst_case(prompt_tokens, 0), self.worst_case(prompt_tokens, wanted)
-        if most <= money:
+        if most <= max(money, 0):
             return wanted
         return int(wanted * (money - least) / (most - least)) if money > least else 0
 

@@ -7,6 +7,17 @@ from typing import Literal
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
 ANTHROPIC_URL = "https://api.anthropic.com"
+# The starts of the names of all variables that choose a provider, or that a cloud's library reads.
+PROVIDER_PREFIXES = (
+    "ANTHROPIC_",
+    "CLAUDE_CODE_",
+    "AWS_",
+    "GOOGLE_",
+    "GCLOUD_",
+    "CLOUD_ML_",
+    "DISABLE_PROMPT_CACHING",
+    "MAX_THINKING_TOKENS",
+)
 
 
 class Provider(StrEnum):
@@ -37,6 +48,11 @@ class ProviderKind:
     is_cloud: bool  # its address follows from a region, and it spells models' ids in its own way
     caches_unmarked: bool  # it takes a top-level `cache_control`; the others need a mark on a block
     api_version: str  # where the SDK's own is too new for some of its models, or for some such servers
+
+    @property
+    def missing_extra(self) -> str:
+        command = f"pip install '.[{self.extra}]'"
+        return f"{self.label} needs the {self.extra} extra. In Swarmweb's folder and environment, run: {command}"
 
 
 _BEDROCK = ProviderKind(

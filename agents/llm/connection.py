@@ -12,26 +12,22 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
-from anthropic import Anthropic, DefaultHttpxClient, RequestOptions, Stream
+from anthropic import DefaultHttpxClient, RequestOptions, Stream
 
 from agents.core.abort import Abort, Aborted
 from agents.core.model_faults import ModelFault
+from agents.core.providers import Provider, SignIn
 from agents.core.text import headline
-from agents.llm.messages import Endpoint, Json, encode
+from agents.llm import sign_in
+from agents.llm.assembly import BrokenStream
+from agents.llm.messages import BadEndpoint, Endpoint, Json, encode
+from agents.llm.sign_in import Client
 
 _tls_context = cache(httpx2.create_ssl_context)
 
 
-class BadEndpoint(Exception):
-    """The key, the workspace id, the base URL or the proxy is such that nothing could be sent."""
-
-    def __init__(self, kind: ModelFault, advice: str) -> None:
-        super().__init__(advice)
-        self.kind = kind
-
-
 def request_id_in(headers: httpx2.Headers) -> str:
-    return headline(headers.get("request-id", ""), 100)
+    return headline(headers.get("request-id") or headers.get("x-amzn-requestid", ""), 100)
 
 
 class Exchange:
@@ -48,23 +44,34 @@ class Exchange:
         try:
             if not abort.is_set:
                 with _line_to(self._endpoint, abort) as client:
+                    sign_in.renew(client, self._endpoint)
                     self._read(client, abort, on_event)
         finally:
             if abort.is_set:
                 raise Aborted
 
-    def _read(self, client: Anthropic, abort: Abort, on_event: Callable[[Json], None]) -> None:
+    def _read(self, client: Client, abort: Abort, on_event: Callable[[Json], None]) -> None:
         try:
             stream = self._post(client, self._body)
         except UnicodeEncodeError:  # The SDK cannot encode a lone surrogate, so it has sent nothing yet.
             stream = self._post(client, json.loads(encode(self._body)))
         with stream:
             self.headers = stream.response.headers
-            for event in stream:
-                if isinstance(event, dict) and not abort.is_set:
-                    on_event(event)
+            try:
+                for event in stream:
+                    if isinstance(event, dict) and not abort.is_set:
+                        on_event(event)
+            except self._framing_errors() as error:
+                raise BrokenStream("it is not an AWS event stream") from error
 
-    def _post(self, client: Anthropic, body: Json) -> Stream[object]:
+    def _framing_errors(self) -> tuple[type[Exception], ...]:
+        if self._endpoint.provider != Provider.BEDROCK:
+            return ()
+        from botocore.eventstream import ParserError
+
+        return (ParserError,)
+
+    def _post(self, client: Client, body: Json) -> Stream[object]:
         """Uses `post`, because `messages.create` transforms the whole history at every call, which is slow."""
         return client.post(
             "/v1/messages", body=body, options=self._options, cast_to=object, stream=True, stream_cls=Stream[object]
@@ -76,7 +83,7 @@ class _Line:
 
     def __init__(self, endpoint: Endpoint) -> None:
         key, base_url = endpoint.api_key.strip(), endpoint.base_url.strip()
-        if not re.fullmatch(r"[!-~]+", key):
+        if endpoint.sign_in in (SignIn.BEARER, SignIn.KEY) and not re.fullmatch(r"[!-~]+", key):
             advice = "The API key is blank, or holds a space or a character that no key has. Set it again."
             raise BadEndpoint(ModelFault.KEY, advice)
         if not re.fullmatch(r"[!-~]*", endpoint.workspace_id):
@@ -88,15 +95,14 @@ class _Line:
                 trust_env=is_remote,  # A proxy named in the environment could not reach our loopback.
                 verify=_tls_context(),
                 limits=httpx2.Limits(max_connections=1),
-                event_hooks={"request": [lambda request: request.extensions.update(trace=self._trace)]},
+                follow_redirects=False,  # The headers, which may be secret, would follow to any address.
+                event_hooks={"request": [self._prepare]},
             )
         except (ValueError, httpx2.InvalidURL) as error:  # Its words may quote the proxy's password.
             advice = "A proxy must be an http, https, socks5 or socks5h URL. Check ALL_PROXY and HTTPS_PROXY."
             raise BadEndpoint(ModelFault.REJECTED, advice) from error
-        headers = {"anthropic-workspace-id": endpoint.workspace_id} if endpoint.workspace_id else {}
-        self.client = Anthropic(
-            api_key=key, base_url=base_url, max_retries=0, default_headers=headers, http_client=http_client
-        )
+        self._endpoint = endpoint
+        self.client = sign_in.client_for(endpoint, http_client)
         self.abort = Abort()
         self._socket: socket.socket | None = None
 
@@ -104,6 +110,10 @@ class _Line:
         if self._socket:
             with suppress(OSError):
                 socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # TLS's own method is not for other threads
+
+    def _prepare(self, request: httpx2.Request) -> None:
+        request.extensions.update(trace=self._trace)
+        sign_in.put_key(request, self._endpoint)
 
     def _trace(self, event: str, details: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
@@ -116,7 +126,7 @@ _idle: dict[Endpoint, deque[_Line]] = defaultdict(deque)
 
 
 @contextmanager
-def _line_to(endpoint: Endpoint, abort: Abort) -> Iterator[Anthropic]:
+def _line_to(endpoint: Endpoint, abort: Abort) -> Iterator[Client]:
     """The one that was used last is the likeliest to be connected still."""
     try:
         line = _idle[endpoint].pop()

@@ -21,7 +21,9 @@ _COUNTS = {
 class Meter:
     """The calling thread adds events. Other threads may read `reported`, `heard_at` and `has_output`."""
 
-    def __init__(self, max_tokens: int = MAX_TOKENS) -> None:
+    def __init__(self, max_tokens: int = MAX_TOKENS, region: str = "") -> None:
+        """A `region` that is given wins over the one that the stream reports."""
+        self._region = region
         self.heard_at = time.time()
         self.has_output = False
         self._max_tokens = max_tokens
@@ -63,5 +65,5 @@ class Meter:
             case {"cache_creation": {"ephemeral_1h_input_tokens": int(for_an_hour)}}:
                 counts["cache_write_1h"] = max(0, for_an_hour)
         counts["cache_write_1h"] = min(counts["cache_write_1h"], counts["cache_write"])
-        region = headline(str(usage.get("inference_geo") or self._counted.region), 32)
+        region = self._region or headline(str(usage.get("inference_geo") or self._counted.region), 32)
         return replace(self._counted, usage=Usage(**counts), region=region)

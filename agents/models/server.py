@@ -5,24 +5,30 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from agents.core import price_list
 from agents.core.caps import Cap, Period
 from agents.core.days import ZoneName
+from agents.core.model_catalog import ModelCatalog, ModelChoices
 from agents.core.model_faults import ModelFault
 from agents.core.prices import Price
-from agents.core.roles import DEFAULT_MODELS, Tier
+from agents.core.providers import Effort, Provider
+from agents.core.roles import Tier
 from agents.core.schema import Schema
 from agents.core.teams import Budget, ModelId, Rules, TeamSettings
 from agents.models.base import once_per_action, rows_where
 from agents.models.fields import JSONText, SchemaText, UntrustedText, status_field
+from agents.models.providers import ChosenProvider, chosen_provider, saved_providers, variables
+
+_NO_CHOICES = ModelChoices()
 
 
 class Preferences(Schema):
-    """Models and prices that are not named here keep their built-in values."""
+    """`models` and `prices` are Anthropic's, and each other provider has its own. Ask `catalog` for those in use."""
 
     enabled: bool = True
     models: dict[Tier, ModelId] = {}
     prices: dict[ModelId, Price] = {}
+    providers: dict[Provider, ModelChoices] = {}
+    efforts: dict[Tier, Effort] = {}
     permissions: Rules = Rules()
     team_defaults: TeamSettings = TeamSettings()
     daily_budget_usd: Budget | None = None
@@ -36,23 +42,60 @@ class Preferences(Schema):
         return self.enabled if override is None else override
 
     @property
+    def catalog(self) -> ModelCatalog:
+        return self.catalog_for(chosen_provider())
+
+    def catalog_for(self, chosen: ChosenProvider) -> ModelCatalog:
+        others = (self.choices_for(other).names for other in Provider if other != chosen.provider)
+        return ModelCatalog(
+            chosen.provider,
+            self.choices_for(chosen.provider),
+            chosen.tier_models,
+            routing=chosen.settings.chosen_routing if chosen.settings else "global",
+            is_free=bool(chosen.settings and chosen.settings.free),
+            others_names=set().union(*others),
+        )
+
+    def catalog_of(self, provider: str) -> ModelCatalog:
+        """Gives the catalog by which to price a call, whose provider may no longer be the chosen one."""
+        if (chosen := chosen_provider()).provider != provider:
+            chosen = ChosenProvider(Provider(provider), settings=saved_providers().settings.get(Provider(provider)))
+        return self.catalog_for(chosen)
+
+    def choices_for(self, provider: Provider) -> ModelChoices:
+        if provider == Provider.ANTHROPIC:
+            return ModelChoices.model_construct(models=self.models, prices=self.prices)
+        return self.providers.get(provider, _NO_CHOICES)
+
+    def with_choices(self, provider: Provider, **changes: object) -> "Preferences":
+        """Gives a copy with this provider's `models`, its `prices` or both replaced."""
+        if provider == Provider.ANTHROPIC:
+            return self.model_copy(update=changes)
+        choices = self.choices_for(provider).model_copy(update=changes)
+        return self.model_copy(update={"providers": self.providers | {provider: choices}})
+
+    def effort_of(self, tier: Tier) -> str:
+        """Blank leaves it to the model."""
+        return self.efforts.get(tier) or variables().effort
+
+    @property
     def tier_models(self) -> dict[Tier, str]:
-        return DEFAULT_MODELS | self.models
+        return self.catalog.tier_models
 
     @property
     def price_table(self) -> dict[str, Price]:
         """The models that pages offer."""
-        return price_list.listed_prices() | self.prices
+        return self.catalog.price_table
 
     def caps_at(self, now: datetime) -> list[Cap]:
         amounts = {Period.DAY: self.daily_budget_usd, Period.MONTH: self.monthly_budget_usd}
         return [Cap.at(now, period, usd, self.budget_time_zone) for period, usd in amounts.items() if usd is not None]
 
     def known_price(self, model: str) -> Price | None:
-        return price_list.known_price(model, self.prices)
+        return self.catalog.known_price(model)
 
     def price_of(self, model: str) -> Price:
-        return self.known_price(model) or price_list.guessed_price(self.prices)
+        return self.catalog.price_of(model)
 
 
 class Server(models.Model):

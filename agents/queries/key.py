@@ -1,29 +1,28 @@
-"""The model service that teams use."""
+"""The model service that teams use, and the credentials that must be masked."""
 
-from pathlib import Path
+import json
 
-from django.conf import settings
-
+from agents.core.secrets import Named
 from agents.llm.messages import Endpoint
-
-NO_KEY = "There is no API key. Set ANTHROPIC_API_KEY and restart, or enter one under Settings."
-
-
-def key_file() -> Path:
-    return Path(settings.DATA_DIR) / "api-key"
-
-
-def saved_key() -> tuple[str, str]:
-    """Gives the key and its workspace id. They are two lines of one file, so that they change together."""
-    key, _, workspace_id = (key_file().read_text() if key_file().exists() else "").partition("\n")
-    return key, workspace_id.strip()
-
-
-def endpoint_for(key: str, workspace_id: str) -> Endpoint:
-    return Endpoint(key, settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_WORKSPACE_ID or workspace_id)
+from agents.llm.provider_settings import SECRETS
+from agents.llm.provider_variables import SECRET_VARIABLES
+from agents.models.providers import chosen_provider, saved_key, saved_providers, variables
 
 
 def configured_endpoint() -> Endpoint | None:
-    """The variables win over what was entered in Settings."""
-    key, workspace_id = (settings.ANTHROPIC_API_KEY, "") if settings.ANTHROPIC_API_KEY else saved_key()
-    return endpoint_for(key, workspace_id) if key else None
+    """With None, `chosen_provider().problem` says why."""
+    return chosen_provider().endpoint
+
+
+def provider_secrets() -> list[Named]:
+    """Gives the credentials of every provider, in use or not. A header is masked if its name or its look is secret."""
+    named = [(name, variables().first(name)) for name in SECRET_VARIABLES]
+    named.append(("ANTHROPIC_API_KEY", saved_key().key))
+    if endpoint := configured_endpoint():
+        named += endpoint.headers
+    for saved in saved_providers().settings.values():
+        named += saved.headers.items()
+        named += (("PROVIDER_KEY", getattr(saved, name)) for name in SECRETS if name != "service_account")
+        if saved.service_account:
+            named.append(("private_key", json.loads(saved.service_account)["private_key"]))
+    return [(name, value) for name, value in named if value]

@@ -92,7 +92,8 @@ def limits_of(member: Member) -> Limits | None:
 
 def model_of(member: Member, preferences: Preferences) -> str:
     tier = member.definition.tier
-    return member.model or member.team.root.settings.models.get(tier) or preferences.tier_models[tier]
+    catalog = preferences.catalog
+    return catalog.id_for(member.model, catalog.tiers_with(member.team.root.settings.models)[tier])
 
 
 def has_child_at_work(member: Member) -> bool:

@@ -12,7 +12,7 @@ from agents.core.secrets import HIDDEN, Named, Secrets
 from agents.core.teams import TeamSettings
 from agents.models import Backend, Checkout, Team, preferences
 from agents.queries.forges import forge_tokens
-from agents.queries.key import configured_endpoint
+from agents.queries.key import provider_secrets
 from agents.queries.people import Person
 from agents.workspace.secret_scan import SecretScan, published_among
 
@@ -50,16 +50,13 @@ class SecretFinder:
         self._worktrees = [checkout.worktree.path for checkout in checkouts if checkout and checkout.worktree]
 
     def __call__(self, thorough: bool = False) -> Secrets:
-        root, endpoint = self._team.root, configured_endpoint()
+        root = self._team.root
         # A session's workspace may be on another machine, and is never opened.
         workspace = Path(root.workspace) if root.kind.has_folder else None
         folders = [_top_of(workspace), *self._worktrees] if workspace else []
         scans = (_scan_of(folder, Path(settings.DATA_DIR)) for folder in folders)
         files = frozenset(contents for scan in scans for contents in scan.contents(thorough=thorough))
-        keys = [
-            ("ANTHROPIC_API_KEY", endpoint.api_key if endpoint else ""),
-            *(("TOKEN", one) for one in forge_tokens()),
-        ]
+        keys = [*provider_secrets(), *(("TOKEN", one) for one in forge_tokens())]
         known = _known(workspace, self._variables, files, tuple(keys))
         return known.secrets(may_run_git=not connection.in_atomic_block)
 

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 
 from agents.core.drivers import DRIVERS
 from agents.core.events import EventType
+from agents.core.providers import PROVIDERS
 from agents.core.states import IN_TURN, CallStatus, MemberStatus
 from agents.core.text import digest, headline
 from agents.models import Event, ModelCall, PermissionRequest, ToolCall
@@ -109,13 +110,19 @@ def _turn(event: Event, member: State) -> Span:
     first = next(one.data["member"] for one in states.reverse() if one.data["member"]["status"] in IN_TURN)
     attributes = {
         "gen_ai.operation.name": "invoke_agent",
-        "gen_ai.provider.name": DRIVERS[member["driver"]].provider,
+        "gen_ai.provider.name": _provider_of_turn(event, member),
         "swarmweb.member.role": member["role"],
         "swarmweb.member.driver": str(member["driver"]),
         "swarmweb.member.status": str(member["status"]),
     }
     error = "member_failed" if member["status"] == MemberStatus.ERROR else ""
     return Span(f"invoke_agent {event.lane}", _since(first), event.at, attributes, error, is_turn=True)
+
+
+def _provider_of_turn(event: Event, member: State) -> str:
+    driver = DRIVERS[member["driver"]]
+    paid = _model_call_of(event) if driver.has_conversation else None
+    return PROVIDERS[paid.provider].traced_as if paid else driver.provider
 
 
 def _model_call_of(event: Event) -> ModelCall | None:
@@ -128,7 +135,7 @@ def _chat(paid: ModelCall) -> Span:
     assert paid.settled_at
     attributes = {
         "gen_ai.operation.name": "chat",
-        "gen_ai.provider.name": "anthropic",
+        "gen_ai.provider.name": PROVIDERS[paid.provider].traced_as,
         "gen_ai.request.model": paid.model,
         "gen_ai.request.max_tokens": paid.max_tokens,
         "swarmweb.cost.usd": float(paid.cost_usd),

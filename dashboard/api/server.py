@@ -1,20 +1,21 @@
 from typing import Literal
 
-from django.conf import settings
 from ninja import Query
 from pydantic import Field
 
-from agents.actions import server
+from agents.actions import providers, server
 from agents.actions.authority import require_admin
 from agents.core.days import ZoneName
 from agents.core.prices import Price
+from agents.core.providers import Effort, Provider, SignIn
 from agents.core.roles import PRESETS, Tier
 from agents.core.schema import ExactLine, Schema
 from agents.core.teams import Budget, ModelId, Rules, TeamSettings
+from agents.llm.provider_settings import ProviderSettings
 from agents.models import Preferences, preferences
 from agents.models.base import State
+from agents.models.providers import chosen_provider
 from agents.queries.folders import sandboxed
-from agents.queries.key import configured_endpoint
 from agents.queries.members import all_roles
 from dashboard.api.auth import Request
 from dashboard.api.shapes import Output, Page, Paging, Router
@@ -25,7 +26,22 @@ router = Router()
 class ServerOut(Output):
     enabled: bool = Field(description="The master switch.")
     sandboxed: bool = Field(description="Whether commands run in the sandbox on this machine.")
-    key: Literal["environment", "saved"] | None = Field(description="Where the API key comes from, if there is one.")
+    key: Literal["environment", "saved"] | None = Field(description="Where the provider is set up, if it is.")
+    provider: Provider = Field(description="Who serves the models.")
+
+
+class ProviderOut(Output):
+    provider: Provider
+    variable: str | None = Field(description="The variable that chooses it, if one does.")
+    problem: str | None = Field(description="Why no model can be called.")
+    host: str | None
+    sign_in: SignIn | None
+    region: str | None
+    project: str | None
+    headers: list[str] = Field(description="Only their names.")
+    free: bool
+    caching: bool
+    thinking: bool
 
 
 class PriceOut(Output):
@@ -44,6 +60,7 @@ class PriceOut(Output):
 class PreferencesOut(Output):
     models: dict[Tier, str]
     prices: dict[str, PriceOut]
+    efforts: dict[Tier, Effort]
     permissions: Rules = Field(description="Rules for every team, on top of its own.")
     team_defaults: TeamSettings
     daily_budget_usd: float | None
@@ -52,10 +69,14 @@ class PreferencesOut(Output):
 
 
 class PreferenceChanges(Schema):
-    """Each part that is given is replaced whole. Models and prices that it leaves out get their built-in values."""
+    """Each part that is given is replaced whole. Models and prices are those of the provider in use.
+
+    Those that it leaves out get their built-in values.
+    """
 
     models: dict[Tier, ModelId] = {}
     prices: dict[ModelId, Price] = {}
+    efforts: dict[Tier, Effort] = Field({}, description="A tier that is left out has its model's own default.")
     permissions: Rules = Rules()
     team_defaults: TeamSettings = TeamSettings()
     daily_budget_usd: Budget | None = Field(None, description="The cap for all teams together. Null removes it.")
@@ -66,6 +87,10 @@ class PreferenceChanges(Schema):
 class Key(Schema):
     key: ExactLine
     workspace_id: str = Field("", max_length=200, description="For a key that is not bound to one workspace.")
+
+
+class ProviderChoice(ProviderSettings):
+    models: dict[Tier, ModelId] | None = Field(None, description="For its tiers. Null keeps those that it had.")
 
 
 class SavedKeyOut(ServerOut):
@@ -89,8 +114,9 @@ class PresetOut(Output):
 
 
 def _server_out() -> State:
-    key = "environment" if settings.ANTHROPIC_API_KEY else "saved" if configured_endpoint() else None
-    return {"enabled": preferences().swarms_enabled, "sandboxed": sandboxed(), "key": key}
+    chosen = chosen_provider()
+    key = None if not chosen.endpoint else "environment" if chosen.variable else "saved"
+    return {"enabled": preferences().swarms_enabled, "sandboxed": sandboxed(), "key": key, "provider": chosen.provider}
 
 
 def _preferences_out(stored: Preferences) -> State:
@@ -99,7 +125,7 @@ def _preferences_out(stored: Preferences) -> State:
 
 @router.get("/server", response=ServerOut)
 def get_server(request: Request) -> State:
-    """See whether agents are enabled, commands are sandboxed, and there is a key."""
+    """See whether agents are enabled, commands are sandboxed, and a provider is set up."""
     return _server_out()
 
 
@@ -132,15 +158,47 @@ def change_preferences(request: Request, body: PreferenceChanges) -> State:
 
 @router.put("/server/key", response=SavedKeyOut)
 def save_key(request: Request, body: Key) -> State:
-    """Try an Anthropic API key on each tier's model, and keep it if any works. No route gives it back."""
-    problems = server.save_key(request.auth, body.key, body.workspace_id)
+    """Try an Anthropic API key on each tier's model, and use it if any works. No route gives it back."""
+    problems = providers.save_key(request.auth, body.key, body.workspace_id)
     return _server_out() | {"problems": problems}
 
 
 @router.delete("/server/key", response=ServerOut)
 def remove_key(request: Request) -> State:
     """Remove the saved key."""
-    server.remove_key(request.auth)
+    providers.remove_provider(request.auth, Provider.ANTHROPIC)
+    return _server_out()
+
+
+@router.get("/server/provider", response=ProviderOut)
+def get_provider(request: Request) -> State:
+    """See who serves the models, and how it is reached. No route gives a credential back."""
+    require_admin(request.auth)
+    chosen = chosen_provider()
+    endpoint = chosen.endpoint
+    return {
+        "provider": chosen.provider,
+        "variable": chosen.variable or None,
+        "problem": chosen.problem or None,
+        **{name: getattr(endpoint, name, "") or None for name in ("host", "sign_in", "region", "project")},
+        **{name: getattr(endpoint, name, False) for name in ("caching", "thinking")},
+        "headers": [name for name, _ in endpoint.headers] if endpoint else [],
+        "free": preferences().catalog.is_free,
+    }
+
+
+@router.put("/server/provider", response=SavedKeyOut)
+def save_provider(request: Request, body: ProviderChoice) -> State:
+    """Try a cloud or a gateway on each tier's model, and use it if any works."""
+    given = ProviderSettings.parse(body.model_dump(exclude={"models"}))
+    problems = providers.save_provider(request.auth, given, body.models)
+    return _server_out() | {"problems": problems}
+
+
+@router.delete("/server/provider/{provider}", response=ServerOut)
+def remove_provider(request: Request, provider: Provider) -> State:
+    """Remove what is saved for a provider. If it is in use, teams wait until another is chosen."""
+    providers.remove_provider(request.auth, provider)
     return _server_out()
 
 

@@ -109,7 +109,7 @@ class NewTeamForm(Form):
         models = {tier: self.initial[tier] for tier in TIERS if self.initial[tier]}
         options = {"mode": mode_field(self.initial["mode"]), "isolation": setting_field("isolation")} | server_fields()
         options |= {"budget_usd": budget_field(), "setup": setup_field(), "check": check_field()}
-        options |= tier_fields(preferences(), models)
+        options |= tier_fields(preferences().tier_models, models)
         for name, field in options.items():
             field.required = False
             self.fields[name] = field

@@ -42,8 +42,7 @@ class ProjectForm(RulesForm):
         self.initial = {"name": project.name, "owners": owners, "revision": project.revision}
         self.initial |= dict(settings) | dict(settings.permissions)
         self.fields |= {"check": check_field(), "setup": setup_field(), "mode": optional_mode_field(settings.mode)}
-        followed = server.model_copy(update={"models": server.models | server.team_defaults.models})
-        self.fields |= tier_fields(followed, settings.models)
+        self.fields |= tier_fields(server.catalog.tiers_with(server.team_defaults.models), settings.models)
         for name in Rules.model_fields:
             self.fields[name].widget.attrs["rows"] = 4
 

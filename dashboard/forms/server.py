@@ -1,26 +1,18 @@
-"""The key, the caps, the tiers' models, prices and notification targets."""
+"""The caps, the tiers' models, prices and notification targets."""
 
-from typing import Any
+from typing import Any, get_args
 
 from django import forms
 
 from agents.core.prices import Price
+from agents.core.providers import Effort
 from agents.core.roles import Tier
 from agents.core.teams import MemberSpec
 from agents.models import Preferences
+from agents.models.providers import variables
 from dashboard.forms.base import Form
 from dashboard.forms.fields import CODE, Amount, Checked, Count
-from dashboard.forms.team_settings import tier_fields
-
-
-class KeyForm(Form):
-    key = forms.CharField(label="API key", required=False, widget=forms.PasswordInput({"autocomplete": "off"}))
-    workspace_id = forms.CharField(
-        label="Workspace id",
-        required=False,
-        max_length=200,
-        widget=forms.TextInput(CODE | {"placeholder": "optional"}),
-    )
+from dashboard.forms.team_settings import TIERS, chosen_tiers, tier_fields
 
 
 class CapsForm(Form):
@@ -38,13 +30,32 @@ class CapsForm(Form):
 class TiersForm(Form):
     """A tier that is left blank has the model that it has in `defaults`."""
 
-    def __init__(self, defaults: Preferences, chosen: dict[Tier, str], *arguments: Any) -> None:
+    def __init__(self, defaults: dict[Tier, str], chosen: dict[Tier, str], *arguments: Any) -> None:
         super().__init__(*arguments)
         self.fields |= tier_fields(defaults, chosen)
 
-    @classmethod
-    def of_server(cls, server: Preferences, *arguments: Any) -> "TiersForm":
-        return cls(Preferences(prices=server.prices), server.models, *arguments)
+
+class ServerTiersForm(TiersForm):
+    """The server's tiers also have an effort each."""
+
+    def __init__(self, server: Preferences, *arguments: Any) -> None:
+        catalog = server.catalog
+        super().__init__(catalog.default_models, catalog.own.models, *arguments)
+        levels = [
+            ("", f"Default: {variables().effort or 'the model’s own'}"),
+            *((one, one) for one in get_args(Effort)),
+        ]
+        for tier, label in TIERS.items():
+            self.fields[f"effort_{tier}"] = forms.ChoiceField(
+                label=label.replace("model", "tier’s effort"),
+                required=False,
+                choices=levels,
+                initial=server.efforts.get(tier),
+            )
+
+    def changes(self) -> dict[str, Any]:
+        efforts = {tier: effort for tier in TIERS if (effort := self.cleaned_data[f"effort_{tier}"])}
+        return {"models": chosen_tiers(self.cleaned_data), "efforts": efforts}
 
 
 class PriceForm(Form):

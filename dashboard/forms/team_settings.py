@@ -8,7 +8,7 @@ from django import forms
 from agents.core.roles import Tier
 from agents.core.secrets import HIDDEN
 from agents.core.teams import TeamSettings, TeamSpec
-from agents.models import Preferences, Team
+from agents.models import Team, preferences
 from agents.queries.folders import sandboxed
 from agents.queries.people import Person
 from agents.queries.secrets import settings_shown_to
@@ -132,13 +132,15 @@ def check_field() -> forms.Field:
     )
 
 
-def tier_fields(server: Preferences, chosen: dict[Tier, str]) -> dict[str, forms.Field]:
+def tier_fields(defaults: dict[Tier, str], chosen: dict[Tier, str]) -> dict[str, forms.Field]:
+    catalog = preferences().catalog
+    offered = [*catalog.price_table, *catalog.tier_models.values()]
     return {
         tier: forms.ChoiceField(
             label=label,
             required=False,
             initial=chosen.get(tier),
-            choices=model_choices([*server.price_table, chosen.get(tier)], server.tier_models[tier]),
+            choices=model_choices([*offered, chosen.get(tier)], defaults[tier]),
         )
         for tier, label in TIERS.items()
     }

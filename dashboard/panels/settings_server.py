@@ -6,7 +6,8 @@ from django.conf import settings
 from django.db.models import Count
 
 from agents.core.days import zone_names
-from agents.core.price_list import guessed_price, listed_price
+from agents.core.price_list import guessed_price
+from agents.core.providers import PROVIDERS
 from agents.core.text import in_a_list
 from agents.forges.logins import accounts_in_variables
 from agents.models import Backend, Forge, NotificationTarget, preferences
@@ -15,25 +16,22 @@ from agents.queries.caps import present_use
 from agents.queries.external import running_on
 from agents.queries.folders import sandboxed
 from agents.queries.grants import grants_left_by, in_words
-from agents.queries.key import configured_endpoint
 from agents.queries.model_names import unpriced_in_use
 from agents.queries.people import all_accounts
 from dashboard.access import visible_tokens
 from dashboard.forms.backends import BackendForm
 from dashboard.forms.forges import ForgeForm
-from dashboard.forms.server import CapsForm, KeyForm, PriceForm, TiersForm
+from dashboard.forms.server import CapsForm, PriceForm, ServerTiersForm
 from dashboard.forms.team_settings import DefaultsForm
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Context, fragment, panel
+from dashboard.panels.settings_providers import provider_section
 
 
 @panel("general", "settings/general_sections.html")
 def general(page: Page) -> Context:
-    endpoint = configured_endpoint()
     return {
-        "form": KeyForm(initial={"workspace_id": endpoint.workspace_id if endpoint else ""}),
-        "key_is_fixed": bool(settings.ANTHROPIC_API_KEY),
-        "has_key": bool(endpoint),
+        **provider_section(),
         "caps_form": CapsForm(initial=dict(preferences())),
         "caps": present_use(),
         "zones": fragment("settings/time_zones.html", zones=tuple(zone_names().values())),
@@ -47,24 +45,26 @@ def general(page: Page) -> Context:
 @panel("models", "settings/model_sections.html")
 def models_and_prices(page: Page) -> Context:
     server = preferences()
+    catalog = server.catalog
     rows = [
         {
             "model": model,
             "price": price,
-            "built_in": listed_price(model) is not None,
-            "matters": model in server.prices or model in server.tier_models.values(),
-            "changed": model in server.prices,
+            "built_in": catalog.built_in_price(model) is not None,
+            "matters": model in catalog.own.prices or model in catalog.tier_models.values(),
+            "changed": model in catalog.own.prices,
             "form": PriceForm(initial={"model": model, **dict(price)}, auto_id=f"price-{model}-%s"),
         }
-        for model, price in server.price_table.items()
+        for model, price in catalog.price_table.items()
     ]
     return {
-        "tiers": TiersForm.of_server(server),
+        "provider": PROVIDERS[catalog.provider].label,
+        "tiers": ServerTiersForm(server),
         "rows": [row for row in rows if row["matters"]],
         "other_rows": [row for row in rows if not row["matters"]],
         "new_price": PriceForm(auto_id="new-price-%s"),
         "unpriced": [(model, in_a_list(users)) for model, users in unpriced_in_use(server).items()],
-        "guess": guessed_price(server.prices),
+        "guess": guessed_price(catalog.own.prices),
     }
 
 

@@ -24,18 +24,16 @@ def team_settings(page: Page) -> Context:
 @panel("team-models", "settings/team/model_sections.html")
 def team_models(page: Page) -> Context:
     server, roles, chosen = preferences(), all_roles(), page.team.root.settings.models
-    tiers = server.tier_models | chosen
+    tiers, priced = server.catalog.tiers_with(chosen), server.price_table
     members = [
         (
             member,
-            model_choices(
-                [*server.price_table, member.model], tiers[(roles.get(member.role) or member.definition).tier]
-            ),
+            model_choices([*priced, member.model], tiers[(roles.get(member.role) or member.definition).tier]),
         )
         for member in page.members
         if member.status not in GONE and member.capabilities.has_conversation
     ]
-    return {"tiers": TiersForm(server, chosen), "members": members}
+    return {"tiers": TiersForm(server.tier_models, chosen), "members": members}
 
 
 @panel("team-people", "settings/team/access.html")

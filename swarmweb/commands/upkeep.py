@@ -29,7 +29,7 @@ app = typer.Typer()
 @app.command()
 @startup.plain_errors()
 def doctor(live: Live = False, data_dir: DataDir = None) -> None:
-    """Check the database, the broker, git, the sandbox and the API key. It changes nothing."""
+    """Check the database, the broker, git, the sandbox and the model provider. It changes nothing."""
     startup.load_django_without_writing()
     from dashboard.render.text import spelled_out
     from swarmweb.doctor import examine

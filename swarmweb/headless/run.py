@@ -18,6 +18,7 @@ from agents.core.states import TeamStatus
 from agents.core.teams import TeamSpec
 from agents.core.text import headline
 from agents.models import Member, Team, preferences
+from agents.models.providers import chosen_provider
 from agents.outbox import locked
 from agents.queries.key import configured_endpoint
 from agents.queries.people import Person
@@ -142,7 +143,7 @@ def _require_agents() -> None:
     if not preferences().swarms_enabled:
         raise ImproperlyConfigured("The master switch is off, so no agent can run. It is under Settings > General.")
     if not (is_served() or configured_endpoint()):
-        raise ImproperlyConfigured("There is no API key. Set ANTHROPIC_API_KEY.")
+        raise ImproperlyConfigured(chosen_provider().problem)
 
 
 def _create_team(person: Person, order: Order) -> Team:

@@ -112,6 +112,7 @@ def busy(swarm, api, workspace):
             "slug": "own",
             "key": "word",
             "id": row_id,
+            "provider": "gateway",
         }
 
     return team, parameters

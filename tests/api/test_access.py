@@ -29,7 +29,7 @@ def test_no_route_answers_without_a_token_that_is_in_use(api):
     api.ok("DELETE", f"/tokens/{api.items('/tokens')[0]['id']}")
     stranger = InProcess("")
     stranger.client = Client(enforce_csrf_checks=True)
-    anything = dict.fromkeys(("team", "name", "username", "slug", "id", "key", "digest"), 1)
+    anything = dict.fromkeys(("team", "name", "username", "slug", "id", "key", "digest", "provider"), 1)
 
     for client in (api, stranger):
         assert set(statuses(client, [*ROUTES, *OWN_TOKEN], lambda _: anything).values()) == {401}

@@ -79,10 +79,10 @@ def test_a_first_run(deploy, browser, model, workspace):
 
 def enter_a_key(page, model):
     follow(page, "Enter a key")
-    page.get_by_label("API key").fill(model.api_key)
+    page.get_by_label("API key", exact=True).fill(model.api_key)
     press(page, "Test and save")
     expect(page.get_by_text("A key is saved")).to_be_visible()
-    expect(page.get_by_label("API key")).to_be_empty()
+    expect(page.get_by_label("API key", exact=True)).to_be_empty()
     assert_fit_for_everyone(page)
 
 

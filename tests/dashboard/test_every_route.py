@@ -62,6 +62,7 @@ PAGES = {
     "admin": [
         "restored/dismiss",
         *under("", "demo new new/create playbooks/upload playbooks/<slug>/remove rules/save rules/import"),
+        *under("settings/", "provider/save provider/remove"),
         *under("settings/", "key/save key/remove caps/save switch/on switch/off defaults defaults/save"),
         *under("settings/", "models models/save prices/save prices/remove"),
         *under("settings/", "people people/invite people/invite-again people/update notifications"),

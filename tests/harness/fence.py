@@ -18,7 +18,7 @@ from agents.workspace.shell import sandbox
 _PROGRAMS = ("command", "setup", "backend")
 _ADDRESSES = ("url", "serverUrl", "httpUrl", "base_url")
 _FOLDERS = ("workspace", "cwd")
-_QUOTED_KEY = re.compile(f'"({"|".join([*_PROGRAMS, *_ADDRESSES, *_FOLDERS, "path"])})"'.encode())
+_QUOTED_KEY = re.compile(f'"({"|".join([*_PROGRAMS, *_ADDRESSES, *_FOLDERS, "path", "provider"])})"'.encode())
 
 
 class Fence:
@@ -32,6 +32,8 @@ class Fence:
         if isinstance(value, list):
             return [self.confined(one) for one in value]
         if isinstance(value, dict):
+            if "provider" in value and not isinstance(value.get("base_url"), str):  # A cloud has an address of its own.
+                value = value | {"base_url": ""}
             return {key: self._confined_field(value, key) for key in value}
         return value
 

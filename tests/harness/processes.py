@@ -7,14 +7,15 @@ import sys
 
 import psutil
 
+from tests.harness.variables import NO_CLOUD_CREDENTIALS, THE_DEVELOPERS
 from tests.harness.waiting import PATIENCE, eventually
 
 SWARMWEB = [sys.executable, "-m", "swarmweb"]
 
 
 def environment(variables):
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "SWARMWEB_"))}
-    return inherited | {name: str(value) for name, value in variables.items()}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(THE_DEVELOPERS)}
+    return inherited | NO_CLOUD_CREDENTIALS | {name: str(value) for name, value in variables.items()}
 
 
 def swarmweb(*arguments, env, cwd=None, program=SWARMWEB):

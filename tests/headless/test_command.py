@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from agents.models.providers import NO_KEY
 from tests.harness.http import Api, fetch
 from tests.harness.processes import swarmweb
 from tests.harness.scripted import call, http_error, say, use
@@ -121,7 +122,7 @@ def test_beside_a_server_it_needs_no_key_and_each_ending_has_its_own_status(depl
     assert deployment.api.get("/teams/dawdle").body["status"] == "terminated"
     deployment.stop()
     refused = swarmweb("run", "Finish", env=without_key(deployment), cwd=workspace)
-    assert (refused.returncode, refused.stderr) == (2, "swarmweb: There is no API key. Set ANTHROPIC_API_KEY.\n")
+    assert (refused.returncode, refused.stderr) == (2, f"swarmweb: {NO_KEY}\n")
 
 
 def test_scaled_out_it_leaves_the_team_to_the_workers(deploy, model, commands, workspace):

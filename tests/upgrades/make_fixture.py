@@ -14,11 +14,12 @@ from django.core.management import call_command
 from django.db import connection
 
 from swarmweb import startup
+from tests.harness.variables import THE_DEVELOPERS
 from tests.upgrades.dumps import DUMPS, FOLDER
 
 
 def main():
-    for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "SWARMWEB_", "OTEL_"))]:
+    for name in [name for name in os.environ if name.startswith((*THE_DEVELOPERS, "OTEL_"))]:
         del os.environ[name]
     with TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()

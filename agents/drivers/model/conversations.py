@@ -30,16 +30,20 @@ class History:
     """A runner's copy of its member's conversation, so that each step reads only the new entries."""
 
     conversation_id: int = 0
+    moved_after: int = 0
     last_entry_id: int = 0
     tools: list[Json] = field(default_factory=list)
     messages: list[Json] = field(default_factory=list)
 
     def update(self, conversation: Conversation) -> None:
-        if conversation.pk != self.conversation_id:
-            self.conversation_id, self.last_entry_id = conversation.pk, 0
+        if (conversation.pk, conversation.moved_after) != (self.conversation_id, self.moved_after):
+            self.conversation_id, self.moved_after, self.last_entry_id = conversation.pk, conversation.moved_after, 0
             self.tools, self.messages = json.loads(conversation.tools), []
         for entry in entries_after(conversation, self.last_entry_id):
-            self.messages.append({"role": entry.role, "content": pictures.expanded(conversation, entry.content)})
+            content = pictures.expanded(conversation, entry.content)
+            if entry.pk <= self.moved_after:
+                content = [block for block in content if block.get("type") not in ("thinking", "redacted_thinking")]
+            self.messages.append({"role": entry.role, "content": content})
             self.last_entry_id = entry.pk
 
 
@@ -83,6 +87,12 @@ def start(member: Member, opening: Opening) -> None:
         event_type = EventType.RESPAWNED if lost else EventType.CONVERSATION_STARTED
         record(member.team, event_type, "Began a new conversation", lane=member.name, name=member.name)
     append(conversation, "user", blocks)
+
+
+def move_to(conversation: Conversation, service: str) -> None:
+    """Keeps the conversation when the provider changes, but no longer sends the thinking that another has signed."""
+    if conversation.served_by != service:
+        conversation.change(served_by=service, moved_after=conversation.entries.values_list("pk", flat=True).last())
 
 
 def append(conversation: Conversation, role: str, content: list[Json], letters: list[Json] | None = None) -> Entry:

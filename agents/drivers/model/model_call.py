@@ -43,6 +43,7 @@ class Reservation:
     endpoint: Endpoint | None
     follows_a_fault: bool
     cache_for_an_hour: bool
+    effort: str
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ def reserve(member: Member, conversation: Conversation) -> Reservation | None:
     model = model_of(member, server)
     if not member.team.kind.is_scripted and model_faults.waits_with_the_others(member, model):
         return None
+    if endpoint and not member.team.kind.is_scripted:
+        conversations.move_to(conversation, endpoint.service)
     conversations.catch_up(member, conversation)
     caching.note_wait(conversation)
     price = server.price_of(model)
@@ -81,7 +84,8 @@ def reserve(member: Member, conversation: Conversation) -> Reservation | None:
         model_faults.end_trouble(member)
     if member.waiting_for not in MODEL_WAITS:  # Otherwise it is shown as waiting until the model answers.
         set_status(member, MemberStatus.ACTIVE)
-    return Reservation(paid, conversation, endpoint if paid.billed else None, bool(member.fault), for_an_hour)
+    effort = server.effort_of(member.definition.tier)
+    return Reservation(paid, conversation, endpoint if paid.billed else None, bool(member.fault), for_an_hour, effort)
 
 
 def ask(lease: Lease, reservation: Reservation, history: History) -> Answer:
@@ -89,9 +93,16 @@ def ask(lease: Lease, reservation: Reservation, history: History) -> Answer:
     paid, conversation = reservation.paid, reservation.conversation
     history.update(conversation)
     request = Request(
-        paid.model, conversation.system, history.tools, history.messages, paid.max_tokens, reservation.cache_for_an_hour
+        paid.model,
+        conversation.system,
+        history.tools,
+        history.messages,
+        paid.max_tokens,
+        reservation.cache_for_an_hour,
+        reservation.effort,
     )
-    call = WatchedCall(lease, paid, Meter(paid.max_tokens), reservation.follows_a_fault)
+    meter = Meter(paid.max_tokens, reservation.endpoint.billing_region if reservation.endpoint else "")
+    call = WatchedCall(lease, paid, meter, reservation.follows_a_fault)
     try:
         reply = _stream(call, reservation.endpoint or _demo_endpoint(), request)
         screened = _screen(lease, reply) if isinstance(reply, Reply) and not conversation.closing else []
@@ -133,9 +144,11 @@ def store(member: Member, answer: Answer) -> Plan | None:
     paid, conversation, reply = fresh(answer.reservation.paid), fresh(answer.reservation.conversation), answer.reply
     if isinstance(reply, Failure):
         spend.settle(paid, str(reply), answer.reported, of=conversation)
-        _after_failure(member, conversation, paid, reply)
         if answer.reservation.endpoint and _has_changed(member, answer.reservation):
+            model_faults.count(paid, reply.kind)  # The failure says nothing of the next call, which is made at once.
             call_again_now(member)
+        else:
+            _after_failure(member, conversation, paid, reply)
     else:
         spend.settle(paid, str(reply.stop_reason), answer.reported, completed=bool(reply.stop_reason), of=conversation)
         if member.fault or member.waiting_for in MODEL_WAITS:
@@ -145,7 +158,7 @@ def store(member: Member, answer: Answer) -> Plan | None:
 
 
 def _has_changed(member: Member, reservation: Reservation) -> bool:
-    """Whether the key or the model was replaced while the call was under way."""
+    """Whether the provider, its key or the model was replaced while the call was under way."""
     return (configured_endpoint(), model_of(member, preferences())) != (reservation.endpoint, reservation.paid.model)
 
 

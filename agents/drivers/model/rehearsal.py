@@ -19,23 +19,23 @@ _SYSTEM = "You are checking that your tools work. Do just what is asked."
 _TASK = f"Read {FILE} with read_file. Then answer with the code that it holds, and nothing else."
 
 
-def rehearse(endpoint: Endpoint, model: str) -> list[Usage]:
+def rehearse(endpoint: Endpoint, model: str, effort: str = "") -> list[Usage]:
     """Raises Unavailable, naming the step that failed."""
     code = secrets.token_hex(4)
-    messages: list[Json] = [{"role": "user", "content": _TASK}]
-    first = _step(1, endpoint, model, messages)
+    messages: list[Json] = [{"role": "user", "content": [{"type": "text", "text": _TASK}]}]
+    first = _step(1, endpoint, model, effort, messages)
     calls = [block for block in first.content if block.get("type") == "tool_use"]
     if not any(call["name"] == "read_file" and str(call["input"].get("path")).endswith(FILE) for call in calls):
         raise Unavailable(f"{model}, step 1: it did not call read_file as it was asked. {_quoted(first)}")
     results = [{"type": "tool_result", "tool_use_id": call["id"], "content": f"The code is {code}."} for call in calls]
     messages += [{"role": "assistant", "content": first.content}, {"role": "user", "content": results}]
-    second = _step(2, endpoint, model, messages)
+    second = _step(2, endpoint, model, effort, messages)
     if code not in _words(second):
         raise Unavailable(f"{model}, step 2: its answer did not use the tool's result. {_quoted(second)}")
     return [first.usage, second.usage]
 
 
-def _step(number: int, endpoint: Endpoint, model: str, messages: list[Json]) -> Reply:
+def _step(number: int, endpoint: Endpoint, model: str, effort: str, messages: list[Json]) -> Reply:
     from agents.llm import client  # slow to import
 
     tools = tools_for(Member(team=Team(), role="senior-engineer", is_lead=True)).definitions
@@ -43,7 +43,8 @@ def _step(number: int, endpoint: Endpoint, model: str, messages: list[Json]) -> 
     limit = threading.Timer(STEP_SECONDS, abort.set)
     limit.start()
     try:
-        outcome = client.call(endpoint, Request(model, _SYSTEM, tools, messages, MIN_OUTPUT_TOKENS), abort, _ignore)
+        request = Request(model, _SYSTEM, tools, messages, MIN_OUTPUT_TOKENS, effort=effort)
+        outcome = client.call(endpoint, request, abort, _ignore)
     except Aborted:
         outcome = Failure(ModelFault.SILENCE, f"There was no whole reply within {STEP_SECONDS} s.")
     finally:

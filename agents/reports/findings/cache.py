@@ -67,4 +67,5 @@ def _miss(records: Records, before: ModelCall, step: ModelCall) -> _Miss | None:
         cache_write=paid.cache_write - lost,
         cache_write_1h=max(paid.cache_write_1h - lost, 0),
     )
-    return _Miss(saving(records.server.price_of(step.model), step.region, paid, kept), lost, wait, step)
+    price = records.server.catalog_of(step.provider).price_of(step.model)
+    return _Miss(saving(price, step.region, paid, kept), lost, wait, step)

@@ -37,7 +37,7 @@ def find(records: Records) -> Iterator[Finding]:
         )
         if tokens < FEWEST_TOKENS:
             continue
-        prices = {model: records.server.price_of(model) for model in {step[0] for step in later}}
+        prices = {one: records.server.catalog_of(one[0]).price_of(one[1]) for one in {step[0] for step in later}}
         cost = sum(saving(prices[model], region, paid, _without(paid, start, tokens)) for model, region, paid in later)
         if cost > 0 and cost >= SMALLEST_SHARE * float(records.team.cost_usd):
             yield Finding(
@@ -49,13 +49,13 @@ def find(records: Records) -> Iterator[Finding]:
             )
 
 
-def _steps_from(call: ToolCall) -> list[tuple[str, str, Usage]]:
-    """The model, region and usage of the step that made the call, and of those after it in the same conversation."""
+def _steps_from(call: ToolCall) -> list[tuple[tuple[str, str], str, Usage]]:
+    """The provider and model, region and usage of the call's step, and of those after it in the same conversation."""
     if not call.reply:
         return []
     steps = ModelCall.objects.filter(reply__conversation=call.reply.conversation_id, reply__gte=call.reply_id)
-    rows = steps.order_by("reply").values_list("model", "region", *USAGE_COLUMNS)
-    return [(model, region, Usage(*counts)) for model, region, *counts in rows]
+    rows = steps.order_by("reply").values_list("provider", "model", "region", *USAGE_COLUMNS)
+    return [((provider, model), region, Usage(*counts)) for provider, model, region, *counts in rows]
 
 
 def _size_of_all(call: ToolCall) -> int:

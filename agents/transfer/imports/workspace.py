@@ -126,7 +126,7 @@ def _retell(member: Member) -> None:
 
 def _make_ready(member: Member) -> None:
     """Another program's name for a model, such as `sonnet`, would fail every call."""
-    if member.model and preferences().known_price(member.model) is None:
+    if member.model and not preferences().catalog.is_known(member.model):
         member.change(model="")
         publish(member, EventType.MEMBER_UPDATED, "Model: default", lane=member.name)
     if member.status in GONE and (member.is_lead or member.detail_kind == DetailKind.TERMINATED):

@@ -1,4 +1,4 @@
-"""The key, the master switch, the caps, models and prices, and the defaults for new teams."""
+"""The master switch, the caps, models and prices, and the defaults for new teams."""
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
@@ -11,9 +11,9 @@ from agents.models import preferences
 from agents.queries.model_names import unpriced_in_use
 from agents.queries.people import Person
 from dashboard.access import person_of
-from dashboard.forms.server import CapsForm, KeyForm, PriceForm, TiersForm
+from dashboard.forms.server import CapsForm, PriceForm, ServerTiersForm
 from dashboard.forms.submission import form_action
-from dashboard.forms.team_settings import DefaultsForm, chosen_tiers
+from dashboard.forms.team_settings import DefaultsForm
 from dashboard.panels import settings_server
 from dashboard.panels.page import Page
 from dashboard.panels.panel import Layout, Panel
@@ -48,20 +48,6 @@ def defaults_page(page: Page) -> Layout:
     return admin_layout(page, "Team defaults", settings_server.team_defaults)
 
 
-@form_action
-def save_key(request: HttpRequest) -> HttpResponse:
-    person = administrator_of(request)
-    with KeyForm(request.POST).accepted() as data:
-        problems = server.save_key(person, data["key"], data["workspace_id"])
-    return done(request, " ".join(["The key is saved, but", *problems]) if problems else "The key works, and is saved.")
-
-
-@action
-def remove_key(request: HttpRequest) -> HttpResponse:
-    server.remove_key(person_of(request))
-    return done(request, "The key is removed.")
-
-
 @action
 def switch(request: HttpRequest, enabled: bool) -> HttpResponse:
     server.set_enabled(person_of(request), enabled)
@@ -79,9 +65,9 @@ def save_caps(request: HttpRequest) -> HttpResponse:
 
 @form_action
 def save_tiers(request: HttpRequest) -> HttpResponse:
-    person = administrator_of(request)
-    with TiersForm.of_server(preferences(), request.POST).accepted() as data:
-        server.update_preferences(person, {"models": chosen_tiers(data)})
+    person, form = administrator_of(request), ServerTiersForm(preferences(), request.POST)
+    with form.accepted():
+        server.update_preferences(person, form.changes())
     return done(request, "Models saved.")
 
 
@@ -89,14 +75,15 @@ def save_tiers(request: HttpRequest) -> HttpResponse:
 def save_price(request: HttpRequest) -> HttpResponse:
     person, form = administrator_of(request), PriceForm(request.POST)
     with form.accepted() as data:
-        server.update_preferences(person, {"prices": preferences().prices | {data["model"]: form.price()}})
+        server.update_preferences(person, {"prices": preferences().catalog.own.prices | {data["model"]: form.price()}})
     return done(request, f"The price of {data['model']} is saved.", go=reverse("models"))
 
 
 @action
 def remove_price(request: HttpRequest) -> HttpResponse:
     """A built-in model gets its built-in price back."""
-    person, model, prices = administrator_of(request), request.POST.get("model", ""), dict(preferences().prices)
+    person, model = administrator_of(request), request.POST.get("model", "")
+    prices = dict(preferences().catalog.own.prices)
     if not prices.pop(model, None):
         raise NotFound(f"You have set no price for {headline(model)!r}.")
     now = server.update_preferences(person, {"prices": prices})

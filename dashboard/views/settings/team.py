@@ -51,7 +51,7 @@ def save_settings(request: HttpRequest, team: str) -> HttpResponse:
 @form_action
 def save_tiers(request: HttpRequest, team: str) -> HttpResponse:
     person, owned = _owned(request, team)
-    with TiersForm(preferences(), owned.root.settings.models, request.POST).accepted() as data:
+    with TiersForm(preferences().tier_models, owned.root.settings.models, request.POST).accepted() as data:
         controls.update_team(person, owned, TeamChanges.parse({"settings": {"models": chosen_tiers(data)}}))
     return done(request, "Models saved.")
 

@@ -12,7 +12,8 @@ from agents.core.price_list import listed_prices
 from agents.core.states import Right
 from agents.core.teams import TeamSettings
 from agents.models import ApiToken, NotificationTarget, preferences
-from agents.queries.key import configured_endpoint, key_file
+from agents.models.providers import key_file
+from agents.queries.key import configured_endpoint
 from agents.queries.people import Person
 from tests.dashboard.setup.conftest import HOSTILE, Visitor, faults_of, succeeded
 

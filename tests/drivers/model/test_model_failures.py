@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from agents.actions import controls, lifecycle, server
+from agents.actions import controls, lifecycle, providers
 from agents.core.prices import Usage
 from agents.models import Backoff, ModelCall, ToolCall
 from agents.queries.standing import member_sentence
@@ -158,7 +158,7 @@ def test_without_a_key_the_goal_waits_until_one_is_saved(swarm, model, settings)
     team = swarm.solo(say("Done."), goal="Paint the shed.")
     assert "ANTHROPIC_API_KEY" in swarm.member("lead").detail and model.prompts == []
 
-    server.save_key(swarm.person, f" {model.api_key}\n")
+    providers.save_key(swarm.person, f" {model.api_key}\n")
     swarm.run()
     assert "Paint the shed." in swarm.prompts("lead")[0].news
     team.refresh_from_db()

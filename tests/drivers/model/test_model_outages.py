@@ -7,7 +7,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from agents.actions import members, model_faults, server
+from agents.actions import members, model_faults, providers
 from agents.core.errors import Conflict, Forbidden, InvalidArgument, Unavailable
 from agents.core.teams import TeamSettings
 from agents.drivers.model import watching
@@ -74,7 +74,7 @@ def test_a_team_lives_through_half_an_hour_without_its_model_and_pays_nothing_fo
 
 def test_a_team_goes_on_when_its_revoked_key_is_replaced(swarm, model, settings, clock):
     settings.ANTHROPIC_API_KEY = ""
-    server.save_key(swarm.person, model.api_key)
+    providers.save_key(swarm.person, model.api_key)
     team, checks = swarm.team("a", "b", goal=""), model.bill.total
     model.api_key = "the-next-key"
     swarm.tell(team, "*")
@@ -83,7 +83,7 @@ def test_a_team_goes_on_when_its_revoked_key_is_replaced(swarm, model, settings,
     assert str(standing(team)).startswith("Cannot call the model: the API key is refused. 3 agents")
     assert now(team).cost_usd == 0 and model.bill.total == checks
 
-    server.save_key(swarm.person, "the-next-key")
+    providers.save_key(swarm.person, "the-next-key")
     checks = model.bill.total
     swarm.run()
     assert {member.status for member in team.members.all()} == {"idle"}
@@ -107,7 +107,7 @@ def test_credit_that_is_added_is_found(swarm, clock):
 
 def test_a_key_that_needs_a_workspace_id_waits_for_one(swarm, model, settings, owner):  # noqa: F811
     settings.ANTHROPIC_API_KEY = ""
-    server.save_key(swarm.person, model.api_key)
+    providers.save_key(swarm.person, model.api_key)
     model.workspace_id = "wrkspc_1"
     team = swarm.solo(say("Done."))
     assert "needs a valid workspace id" in str(standing(team))
@@ -126,7 +126,7 @@ def test_saving_a_key_tries_every_tier_and_names_one_that_fails(swarm, model, se
     settings.ANTHROPIC_API_KEY = ""
     model.respond = lambda prompt: http_error(404)
     with pytest.raises(InvalidArgument, match="not saved"):
-        server.save_key(swarm.person, model.api_key)
+        providers.save_key(swarm.person, model.api_key)
     model.respond = lambda prompt: http_error(400, message="Needs retention.") if "opus" in prompt.model else say("Hi")
 
     saved = api.ok("PUT", "/server/key", {"key": model.api_key})

@@ -24,6 +24,41 @@ _HOST = "127.0.0.1"
 _STOP_POLL_SECONDS = 0.05
 
 
+class Handler(Wire):
+    server: "_Listener"
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self) -> None:
+        length = int(self.headers.get("Content-Length", 0))
+        content = self.rfile.read(length)
+        if len(content) < length:  # A client that dies while sending has broken no rule.
+            raise ConnectionAbortedError
+        answer, events = self.answer_to(content)
+        try:
+            if answer.error and answer.error.status != 200:
+                self.send_api_error(answer.error)
+            else:
+                self.send_stream(events, answer, self.server.script.bill.open() if self.server.script.record else [])
+        except ConnectionError:
+            self.server.script.hang_ups += 1
+            raise
+
+    def answer_to(self, content: bytes) -> tuple[Answer, list[Json]]:
+        script = self.server.script
+        key = self.headers.get("X-Api-Key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if key != script.api_key:
+            return http_error(401, message="invalid API key"), []
+        if script.workspace_id and (workspace := self.headers.get("Anthropic-Workspace-Id")) != script.workspace_id:
+            missing = http_error(400, message="anthropic-workspace-id is required when the key has several workspaces.")
+            return http_error(404, message=f"Workspace `{workspace}` not found.") if workspace else missing, []
+        if self.path.partition("?")[0] != "/v1/messages":
+            return http_error(404, message="Only POST /v1/messages is served."), []
+        return script.answer(content)
+
+
 class ScriptedServer:
     """`respond` runs in each request's own thread, so several may run at once.
 
@@ -32,6 +67,8 @@ class ScriptedServer:
     `bill` adds up what was streamed, by the clock of `cache`. With a `workspace_id`, the key works only with that
     header. Once stopped, the server can start again at the same address.
     """
+
+    handler = Handler
 
     def __init__(
         self, respond: Callable[[Prompt], Answer], api_key: str = "scripted-key", *, record: bool = True, port: int = 0
@@ -112,7 +149,7 @@ class _Listener(ThreadingTCPServer):
     def __init__(self, script: ScriptedServer) -> None:
         self.script = script
         self._connections: set[socket.socket] = set()
-        super().__init__((_HOST, script.port), _Handler)
+        super().__init__((_HOST, script.port), script.handler)
 
     def get_request(self) -> tuple[socket.socket, object]:
         connection, address = super().get_request()
@@ -129,38 +166,3 @@ class _Listener(ThreadingTCPServer):
         for connection in self._connections.copy():
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
-
-
-class _Handler(Wire):
-    server: _Listener
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):
-            super().handle()
-
-    def do_POST(self) -> None:
-        length = int(self.headers.get("Content-Length", 0))
-        content = self.rfile.read(length)
-        if len(content) < length:  # A client that dies while sending has broken no rule.
-            raise ConnectionAbortedError
-        answer, events = self._answer(content)
-        try:
-            if answer.error and answer.error.status != 200:
-                self.send_api_error(answer.error)
-            else:
-                self.send_stream(events, answer, self.server.script.bill.open() if self.server.script.record else [])
-        except ConnectionError:
-            self.server.script.hang_ups += 1
-            raise
-
-    def _answer(self, content: bytes) -> tuple[Answer, list[Json]]:
-        script = self.server.script
-        key = self.headers.get("X-Api-Key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
-        if key != script.api_key:
-            return http_error(401, message="invalid API key"), []
-        if script.workspace_id and (workspace := self.headers.get("Anthropic-Workspace-Id")) != script.workspace_id:
-            missing = http_error(400, message="anthropic-workspace-id is required when the key has several workspaces.")
-            return http_error(404, message=f"Workspace `{workspace}` not found.") if workspace else missing, []
-        if self.path.partition("?")[0] != "/v1/messages":
-            return http_error(404, message="Only POST /v1/messages is served."), []
-        return script.answer(content)

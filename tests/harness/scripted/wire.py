@@ -15,6 +15,7 @@ _HOLD_POLL_SECONDS = 0.01
 class Wire(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    stream_type = "text/event-stream"
 
     def log_message(self, format: str, *args: object) -> None:
         """Stay quiet."""
@@ -39,7 +40,7 @@ class Wire(BaseHTTPRequestHandler):
         """Adds each event to `streamed` just before it is sent."""
         self._pause(answer.delay)
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Type", self.stream_type)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         held_at = _hold_position(events) if answer.hold else None
@@ -57,8 +58,11 @@ class Wire(BaseHTTPRequestHandler):
         else:
             self.wfile.write(b"0\r\n\r\n")
 
+    def framed(self, event: Json) -> bytes:
+        return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
+
     def _send_chunk(self, events: list[Json]) -> None:
-        if data := "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events).encode():
+        if data := b"".join(map(self.framed, events)):
             self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
 
     def _pause(self, seconds: float, until: threading.Event | None = None) -> None:
