@@ -8,7 +8,7 @@ RUN apt-get update \
 # An environment of its own keeps Swarmweb's packages from those commands.
 RUN --mount=target=/source \
     python -m venv /opt/swarmweb \
-    && /opt/swarmweb/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[telemetry]' \
+    && /opt/swarmweb/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[bedrock,telemetry,vertex]' \
     && ln -s /opt/swarmweb/bin/swarmweb /usr/local/bin/
 
 # Git works only in repositories that its user owns.

@@ -99,8 +99,16 @@ def _try_every_tier(chosen: ChosenProvider, server: Preferences) -> list[str]:
             is_hopeless = HANDLING[failure.kind].remedy == Remedy.SETTING or failure.kind == ModelFault.CONNECTION
             if is_hopeless or len(failures) == len(models):
                 failure = failure if is_hopeless else failures[models[0]]
-                raise InvalidArgument(f"it was not saved. {failure}", field=_field_at_fault(failure, chosen))
+                raise _not_saved(failure, chosen)
     return [f"{model} did not answer. {failure}" for model, failure in failures.items()]
+
+
+def _not_saved(failure: Failure, chosen: ChosenProvider) -> InvalidArgument:
+    if failure.kind == ModelFault.SERVER and chosen.settings and chosen.settings.sign_in == SignIn.NONE:
+        return InvalidArgument(
+            f"it was not saved. Some gateways fail like this without a key. {failure}", field="sign_in"
+        )
+    return InvalidArgument(f"it was not saved. {failure}", field=_field_at_fault(failure, chosen))
 
 
 def _field_at_fault(failure: Failure, chosen: ChosenProvider) -> str:

@@ -103,7 +103,7 @@ class Price(Schema):
     def affordable_output(self, prompt_tokens: int, wanted: int, money: Decimal) -> int:
         """Gives the largest `max_tokens` up to `wanted` whose worst case fits, which may be 0. A free call fits."""
         least, most = self.worst_case(prompt_tokens, 0), self.worst_case(prompt_tokens, wanted)
-        if most <= max(money, 0):
+        if most <= max(money, Decimal(0)):
             return wanted
         return int(wanted * (money - least) / (most - least)) if money > least else 0
 

@@ -1,5 +1,7 @@
 """Who can serve the models, and what differs between them. No field has a default, so a new one must answer each."""
 
+import shlex
+import sys
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal
@@ -51,8 +53,9 @@ class ProviderKind:
 
     @property
     def missing_extra(self) -> str:
-        command = f"pip install '.[{self.extra}]'"
-        return f"{self.label} needs the {self.extra} extra. In Swarmweb's folder and environment, run: {command}"
+        """The extra holds the SDK's of the same name, which can be installed however Swarmweb was."""
+        command = shlex.join([sys.executable, "-m", "pip", "install", f"anthropic[{self.extra}]"])
+        return f"{self.label} needs the libraries of Swarmweb's {self.extra} extra. Install them with: {command}"
 
 
 _BEDROCK = ProviderKind(

@@ -56,7 +56,9 @@ class Draft:
     def mend(self, error: APIStatusError) -> bool:
         """Leaves out what the error complains of, and says whether there was any such thing."""
         refused = self._refused
-        if fewer := failures.fewer_tokens(error, self._max_tokens):
+        if share := failures.share_of_window(error, self._max_tokens):
+            self._max_tokens = refused.longest_reply = share
+        elif fewer := failures.fewer_tokens(error, self._max_tokens):
             self._max_tokens = fewer
             if not failures.is_about_context(error):
                 refused.longest_reply = fewer

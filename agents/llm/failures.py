@@ -48,6 +48,7 @@ _ABOUT_WORKSPACE = re.compile(r"workspace[-_ ]id|\bwrkspc_|\bworkspace\b.{0,60}n
 _ABOUT_MAX_TOKENS = re.compile(r"\bmax_(completion_|output_)?tokens\b|maximum tokens you requested")
 _MODEL_LIMIT = re.compile(r"(?:max_tokens: \d+ >|supports at most|model limit of) (\d{1,9})")
 _CONTEXT_LIMIT = re.compile(r"context limit: (\d{1,9}) \+ \d+ > (\d{1,9})")
+_WINDOW = re.compile(r"maximum context length is (\d{1,9})")
 
 # What is asked of a service that refuses `max_tokens` without saying how many it allows.
 _MODEST_OUTPUT = 16_000
@@ -108,6 +109,15 @@ def fewer_tokens(error: APIStatusError, asked: int) -> int | None:
     else:
         allowed = int(found[1]) if (found := _MODEL_LIMIT.search(words)) else _MODEST_OUTPUT
     return allowed if MIN_OUTPUT_TOKENS <= allowed < asked else None
+
+
+def share_of_window(error: APIStatusError, asked: int) -> int | None:
+    """Gives a quarter of the context, if the service has named its size and more was asked.
+
+    vLLM and OpenAI count `max_tokens` against the context, so ours alone can overflow that of a small model.
+    """
+    found = _WINDOW.search(_words(error)) if error.status_code in (400, 422) else None
+    return share if found and (share := max(int(found[1]) // 4, MIN_OUTPUT_TOKENS)) < asked else None
 
 
 def is_about_context(error: APIStatusError) -> bool:

@@ -103,7 +103,9 @@ _VERTEX = (
         ),
     ),
 )
+_NOT_LET_IN = _REFUSED._replace(cause="The gateway refused the credentials. Check them, and how they are sent.")
 _GATEWAY = (
+    _Sign((400,), r"no_db_connection", _NOT_LET_IN),  # LiteLLM without a database knows only its master key.
     _Sign(
         (400, 401, 403, 404),
         r"invalid model|not a valid model|model.{0,200}(not found|does not exist)|not allowed to access model",
@@ -114,9 +116,7 @@ _GATEWAY = (
     _Sign(
         (400, 429), r"budget.{0,20}exceeded", Diagnosis(ModelFault.CREDIT, "The key's budget at the gateway is spent.")
     ),
-    _Sign(
-        (401,), "", _REFUSED._replace(cause="The gateway refused the credentials. Check them, and how they are sent.")
-    ),
+    _Sign((401,), "", _NOT_LET_IN),
     _Sign(
         (404, 405),
         "",

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -11,7 +13,7 @@ from agents.core.errors import InvalidArgument
 from agents.core.model_ids import routing_for
 from agents.core.providers import PROVIDERS, Provider, SignIn
 from agents.core.schema import Schema
-from agents.core.secrets import HIDDEN
+from agents.core.secrets import HIDDEN, Named
 from agents.core.text import in_a_list
 from agents.llm.messages import Endpoint
 
@@ -122,6 +124,12 @@ class ProviderSettings(Schema):
             caching=self.caching,
             thinking=self.thinking,
         )
+
+    def secrets(self) -> Iterator[Named]:
+        yield from self.headers.items()
+        yield from (("PROVIDER_KEY", getattr(self, name)) for name in _ONE_WORD)
+        with suppress(InvalidArgument):
+            yield "private_key", _service_account(self.service_account)["private_key"]
 
     @property
     def chosen_routing(self) -> str:

@@ -97,7 +97,7 @@ class Variables:
         names["S"].append("ANTHROPIC_SMALL_FAST_MODEL")
         if provider != Provider.ANTHROPIC:
             names["L"].append("ANTHROPIC_MODEL")
-        models = {}
+        models: dict[Tier, str] = {}
         for tier, sources in names.items():
             model = self.first(*sources).removesuffix("[1m]")
             if model and model not in (*TIER_OF_FAMILY, "opusplan", "default", "best", "fable"):

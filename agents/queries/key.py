@@ -1,10 +1,7 @@
 """The model service that teams use, and the credentials that must be masked."""
 
-import json
-
 from agents.core.secrets import Named
 from agents.llm.messages import Endpoint
-from agents.llm.provider_settings import SECRETS
 from agents.llm.provider_variables import SECRET_VARIABLES
 from agents.models.providers import chosen_provider, saved_key, saved_providers, variables
 
@@ -20,9 +17,5 @@ def provider_secrets() -> list[Named]:
     named.append(("ANTHROPIC_API_KEY", saved_key().key))
     if endpoint := configured_endpoint():
         named += endpoint.headers
-    for saved in saved_providers().settings.values():
-        named += saved.headers.items()
-        named += (("PROVIDER_KEY", getattr(saved, name)) for name in SECRETS if name != "service_account")
-        if saved.service_account:
-            named.append(("private_key", json.loads(saved.service_account)["private_key"]))
+    named += (one for saved in saved_providers().settings.values() for one in saved.secrets())
     return [(name, value) for name, value in named if value]

@@ -6,7 +6,7 @@ from django import forms
 
 from agents.core.model_catalog import ModelCatalog
 from agents.core.providers import PROVIDERS, Provider, SignIn
-from agents.core.roles import Tier
+from agents.core.roles import DEFAULT_MODELS, Tier
 from agents.core.secrets import HIDDEN
 from agents.core.teams import MemberSpec
 from agents.llm.provider_settings import SECRETS, SIGN_IN_SETTINGS, ProviderSettings, Routing, read_headers, unquoted
@@ -52,9 +52,8 @@ class ProviderForm(Form):
             elif self.provider != Provider.VERTEX:
                 self.fields[name] = _line("AWS profile", "default")
         for tier, label in TIERS.items():
-            is_inherited = self.provider == Provider.GATEWAY and tier != "L"
-            default = "as above" if is_inherited else ModelCatalog().tier_models[tier]
-            widget = forms.TextInput(CODE | {"placeholder": default})
+            inherited = {"M": "same as large", "S": "same as medium"} if self.provider == Provider.GATEWAY else {}
+            widget = forms.TextInput(CODE | {"placeholder": inherited.get(tier, DEFAULT_MODELS[tier])})
             shape = "A model's id has no spaces."
             self.fields[tier] = _ModelId(MemberSpec, "model", label=label, required=False, shape=shape, widget=widget)
         self.initial = {**catalog.own.models}

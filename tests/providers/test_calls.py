@@ -207,7 +207,7 @@ def test_a_missing_extra_is_named_with_its_command(start, monkeypatch, kind, lib
     cloud = start(kind)
     monkeypatch.setitem(sys.modules, library, None)
     failure = ask(cloud, endpoint=endpoint_of(cloud))
-    assert failure.kind == "setup" and f"pip install '.[{extra}]'" in failure.message and cloud.heard == []
+    assert failure.kind == "setup" and f"pip install 'anthropic[{extra}]'" in failure.message and cloud.heard == []
 
 
 def test_what_a_gateway_is_said_to_lack_is_never_sent(start):
@@ -224,3 +224,31 @@ def test_what_a_service_refuses_is_left_out_from_then_on(service, lacking):
     assert [ask_with(service, effort="low").stop_reason for _ in range(2)] == ["end_turn"] * 2
     assert len(service.bodies) == 3
     assert {"thinking", "output_config", "cache_control"} - service.prompts[-1].body.keys() == {lacking}
+
+
+@pytest.mark.parametrize(
+    ("complaint", "asked"),
+    [
+        ("This model's maximum context length is 32768 tokens. However, you requested 132000", [128_000, 8192, 8192]),
+        ("max_tokens is too large: 128000. This model supports at most 16384 completion", [128_000, 16_384, 16_384]),
+    ],
+)
+def test_a_small_model_is_asked_for_a_reply_that_fits(start, complaint, asked):
+    gateway = start(
+        Gateway, lambda one: http_error(400, message=complaint) if one.body["max_tokens"] > 20_000 else say("Hi")
+    )
+    assert [ask_with(gateway, max_tokens=128_000).stop_reason for _ in range(2)] == ["end_turn"] * 2
+    assert [body["max_tokens"] for body in gateway.bodies] == asked
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind"),
+    [
+        (http_error(400, "no_db_connection", "No connected db."), "credentials"),
+        (http_error(400, message="Invalid model name passed in model=qwen3-coder."), "rejected"),
+        (http_error(400, message="ContextWindowExceededError: maximum context length is 32768 tokens."), "overflow"),
+    ],
+)
+def test_litellms_refusals_are_known(start, answer, kind):
+    failure = ask_with(start(Gateway, lambda _: answer), max_tokens=128_000)
+    assert failure.kind == kind and "Another model may take it" not in failure.message

@@ -22,6 +22,8 @@ PROFILE = "arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/
         (BEDROCK, "claude-haiku-4-5@20251001", "eu.anthropic.claude-haiku-4-5-20251001-v1:0"),
         (BEDROCK, "anthropic.claude-opus-4-6", "eu.anthropic.claude-opus-4-6-v1"),
         (BEDROCK, "global.anthropic.claude-opus-5-6", "global.anthropic.claude-opus-5-6"),
+        (BEDROCK, "claude-sonnet-4-0", "eu.anthropic.claude-sonnet-4-20250514-v1:0"),
+        (ANTHROPIC, "claude-sonnet-4@20250514", "claude-sonnet-4-0"),
         (BEDROCK, PROFILE, PROFILE),
         (BEDROCK, "qwen3-coder", "the tier's"),
         (MANTLE, "us.anthropic.claude-haiku-4-5-20251001-v1:0", "anthropic.claude-haiku-4-5"),

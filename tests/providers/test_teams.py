@@ -1,5 +1,6 @@
 """Teams at work on each provider, and while the provider changes."""
 
+import json
 from decimal import Decimal
 
 import pytest
@@ -11,6 +12,7 @@ from agents.queries.secrets import secrets_of
 from agents.reports.spans import spans_ended_by
 from tests.harness.scripted import call, http_error, say, use
 from tests.harness.swarm import assert_log_matches_tables
+from tests.llm.conversation import user
 from tests.providers.choosing import choose, settings_of
 from tests.providers.services import SECRET_ACCESS_KEY, SESSION_TOKEN, Bedrock, Gateway, Vertex
 
@@ -44,6 +46,30 @@ def test_a_conversation_goes_to_another_provider_and_back_with_all_but_its_think
     spans = [span for event in team.events.all() for span, _ in spans_ended_by(event) if span.is_client]
     assert spans[-1].attributes["gen_ai.provider.name"] == "anthropic"
     assert_log_matches_tables(team)
+
+
+def test_calls_whose_ids_a_gateway_repeated_can_be_shown_to_anthropic(swarm, start):
+    class Repeating(Gateway):
+        """It numbers each reply's calls from 0, and reads none of the conversation."""
+
+        def answer(self, content):
+            answer, events = super().answer(json.dumps(json.loads(content) | {"messages": [first]}).encode())
+            for event in events:
+                if event.get("content_block", {}).get("type") == "tool_use":
+                    event["content_block"]["id"] = "functions.read_file:0"
+            return answer, events
+
+    def switch(_):
+        swarm.model.respond = lambda _: say("Done.")
+        swarm.in_thread(providers.save_key, swarm.person, "").join()
+        return READ
+
+    first, gateway, answers = user("Go."), start(Repeating), iter([lambda _: READ, switch])
+    choose(swarm, gateway)
+    gateway.respond = lambda prompt: next(answers)(prompt)
+
+    assert swarm.solo().summary == "Done." and swarm.member("lead").conversations.count() == 1
+    assert ["Forty-two" in one.result.text for one in swarm.model.prompts[-1].calls] == [True, True]
 
 
 def test_traces_name_the_provider(swarm, service):

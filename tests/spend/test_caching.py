@@ -1,5 +1,6 @@
 """The rule for the one-hour cache, against asking for it always and never, by the scripted service's bill."""
 
+from collections import defaultdict
 from decimal import Decimal
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from agents.actions import requests, server, teams
 from agents.core.prices import Reported, Usage
 from agents.drivers.model import caching
-from agents.llm import client
+from agents.llm import bodies
 from agents.models import ModelCall, preferences
 from tests.harness.scripted import call, http_error, say, use
 from tests.harness.scripted.prefix import Prefixes
@@ -121,7 +122,7 @@ def test_a_stored_price_with_no_such_rate_has_twice_its_input_and_a_free_cache_i
 
 
 def test_a_service_that_refuses_the_lifetime_is_asked_again_without_it(swarm, model, monkeypatch):
-    monkeypatch.setattr(client, "_refusing_an_hour", set())
+    monkeypatch.setattr(bodies, "_refused", defaultdict(bodies._Refused))
     refused = http_error(400, message="cache_control.ephemeral.ttl: Extra inputs are not permitted")
     swarm.script.add("lead", refused, use(call("task_list")), say("Done."))
     team = swarm.team()

@@ -77,10 +77,11 @@ def test_a_backup_made_during_writes_is_of_one_moment(swarm, folder):
 
 def test_a_backup_holds_the_keys_and_is_private(folder, tmp_path):
     (folder.path / "api-key").write_text("a key")
+    (folder.path / "providers").write_text("{}")
 
     backups.make(folder, target := tmp_path / "new/backup")
 
-    assert names_in(target) == ["api-key", "secret-key", "swarmweb.sqlite3"]
+    assert names_in(target) == ["api-key", "providers", "secret-key", "swarmweb.sqlite3"]
     assert stat.S_IMODE(target.stat().st_mode) == 0o700
 
 

@@ -34,17 +34,34 @@ class History:
     last_entry_id: int = 0
     tools: list[Json] = field(default_factory=list)
     messages: list[Json] = field(default_factory=list)
+    new_ids: dict[str, str] = field(default_factory=dict)  # of the latest reply's calls, if it was another provider's
 
     def update(self, conversation: Conversation) -> None:
         if (conversation.pk, conversation.moved_after) != (self.conversation_id, self.moved_after):
             self.conversation_id, self.moved_after, self.last_entry_id = conversation.pk, conversation.moved_after, 0
-            self.tools, self.messages = json.loads(conversation.tools), []
+            self.tools, self.messages, self.new_ids = json.loads(conversation.tools), [], {}
         for entry in entries_after(conversation, self.last_entry_id):
             content = pictures.expanded(conversation, entry.content)
-            if entry.pk <= self.moved_after:
-                content = [block for block in content if block.get("type") not in ("thinking", "redacted_thinking")]
+            if entry.role == "assistant" and entry.pk <= self.moved_after:
+                content, self.new_ids = _for_another_provider(content, entry.pk)
+            elif entry.role == "assistant":
+                self.new_ids = {}
+            elif self.new_ids:
+                content = [_renamed(block, "tool_use_id", self.new_ids) for block in content]
             self.messages.append({"role": entry.role, "content": content})
             self.last_entry_id = entry.pk
+
+
+def _for_another_provider(reply: list[Json], entry_id: int) -> tuple[list[Json], dict[str, str]]:
+    """Takes out a reply's thinking, and gives its calls new ids. A gateway's may repeat, or have odd characters."""
+    calls = [block["id"] for block in reply if block.get("type") == "tool_use"]
+    new_ids = {old: f"toolu_{entry_id}_{number}" for number, old in enumerate(calls)}
+    kept = (block for block in reply if block.get("type") not in ("thinking", "redacted_thinking"))
+    return [_renamed(block, "id", new_ids) for block in kept], new_ids
+
+
+def _renamed(block: Json, key: str, new_ids: dict[str, str]) -> Json:
+    return block | {key: new_ids[block[key]]} if block.get(key) in new_ids else block
 
 
 @dataclass(frozen=True)
