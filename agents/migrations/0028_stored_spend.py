@@ -26,7 +26,7 @@ def fill(apps: Apps, schema_editor: object) -> None:
         sums: dict[tuple[Any, ...], Any] = defaultdict(Counter)
         for call, makeup in _with_makeups(member):
             # Today's price only says how the cost, which stays as it is, divides.
-            price = price_list.known_price(call.model, own) or price_list.guessed_price(own)
+            price = own.get(call.model) or price_list.listed_price(call.model) or price_list.guessed_price(own)
             split = {f"{name}_usd": usd for name, usd in makeup.split(call.cost_usd, price, _usage(call)).items()}
             calls.objects.filter(pk=call.pk).update(**split)
             sums[quarter_of(call.started_at), call.model, call.billed, call.task_id].update(

@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('agents', '0001_squashed_0030'),
+        ('agents', '0030_deleted_teams'),
     ]
 
     operations = [
