@@ -1,8 +1,9 @@
 """The form for Anthropic's key, and one for each other provider. None is ever drawn with a secret in it."""
 
-from typing import Any, get_args
+from typing import get_args
 
 from django import forms
+from django.http import QueryDict
 
 from agents.core.model_catalog import ModelCatalog
 from agents.core.providers import PROVIDERS, Provider, SignIn
@@ -41,8 +42,8 @@ class _ModelId(Checked):
 class ProviderForm(Form):
     """`catalog` gives the tiers' models, and `saved` the settings that it starts with."""
 
-    def __init__(self, catalog: ModelCatalog, saved: ProviderSettings | None, *arguments: Any) -> None:
-        super().__init__(*arguments, auto_id=f"{catalog.provider}-%s")
+    def __init__(self, catalog: ModelCatalog, saved: ProviderSettings | None, posted: QueryDict | None = None) -> None:
+        super().__init__(posted, auto_id=f"{catalog.provider}-%s")
         self.provider, self.kind = catalog.provider, PROVIDERS[catalog.provider]
         self.fields |= {name: _setting_field(self.provider, name) for name in self.kind.settings}
         self.fields["sign_in"] = forms.ChoiceField(label="Sign in with", choices=list(self.kind.sign_ins.items()))
@@ -56,7 +57,7 @@ class ProviderForm(Form):
             widget = forms.TextInput(CODE | {"placeholder": inherited.get(tier, DEFAULT_MODELS[tier])})
             shape = "A model's id has no spaces."
             self.fields[tier] = _ModelId(MemberSpec, "model", label=label, required=False, shape=shape, widget=widget)
-        self.initial = {**catalog.own.models}
+        self.initial = {str(tier): model for tier, model in catalog.own.models.items()}
         if saved:
             self.initial |= saved.model_dump(mode="json", exclude=set(SECRETS))
             self.initial["headers"] = "\n".join(f"{name}: {HIDDEN}" for name in saved.headers)
