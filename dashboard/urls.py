@@ -204,6 +204,7 @@ urlpatterns = [
     path("settings/mcp/<name>/remove", mcp_servers.remove, name="mcp-remove"),
     path("settings/backends", backends.backends_page, name="backends"),
     path("settings/backends/add", backends.add, name="backend-add"),
+    path("settings/backends/<name>/try", backends.try_out, name="backend-try"),
     path("settings/backends/<name>/remove", backends.remove, name="backend-remove"),
     path("import", imports.page, name="import"),
     path("import/upload", imports.upload, name="import-upload"),

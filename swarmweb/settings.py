@@ -28,6 +28,7 @@ SANDBOX = environment.flag("SWARMWEB_SANDBOX") is not False
 WORKSPACE_ROOTS = environment.folders("SWARMWEB_WORKSPACE_ROOTS")
 RECEIVERS = environment.python_files("SWARMWEB_RECEIVERS")
 LEASE_SECONDS = environment.seconds("SWARMWEB_LEASE_SECONDS", 20)
+AGENT_IDLE_SECONDS = environment.seconds("SWARMWEB_AGENT_IDLE_SECONDS", 300)
 
 # Storage and messaging
 

@@ -78,10 +78,10 @@ def save_work(member: Member, words: str = "", *, merge: bool = False) -> None:
     if checkout.member_id:
         queue(checkout, GitWork.MERGE_BACK if merge else GitWork.COMMIT, member, **details)
         return
-    if not member.capabilities.runs_tools_here:  # We never open its paths, so `save_the_rest` commits its work.
+    if not member.capabilities.is_driven:  # We never open its paths, so `save_the_rest` commits its work.
         return
     written = _since(member.calls.filter(status=CallStatus.DONE, preview__isnull=False), member.git_jobs.last())
-    if paths := sorted({call.preview.path for call in written if call.preview}):
+    if paths := sorted({call.preview.path for call in written if call.preview and call.preview.path[:1] != "/"}):
         queue(checkout, GitWork.COMMIT, member, paths=paths, **details)
 
 

@@ -32,6 +32,8 @@ def enter(member: Member, **columns: Any) -> ToolCall:
 
 
 def reach_for(member: Member, tool: str, arguments: Any) -> str:
+    if member.capabilities.shares_sandbox and sandboxed():
+        return reach_of(tool, {"network": True}, confined=True)
     return reach_of(tool, arguments, confined=member.capabilities.is_confined and sandboxed())
 
 

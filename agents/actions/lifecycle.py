@@ -103,7 +103,7 @@ def revive(member: Member, *, to_wait: bool = False) -> None:
     if failed and member.capabilities.reads_mail and not member.capabilities.has_conversation:
         # Its process learns of a turn only by mail.
         mail.notify(member, f"You are back in the team, after this failure: {cause}")
-    if member.backend_id:
+    if member.backend_id and member.capabilities.is_supervised:
         member.change(seen_at=None)
         launch(member)
 

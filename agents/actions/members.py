@@ -10,12 +10,13 @@ from agents.core.drivers import driver_for
 from agents.core.errors import Forbidden, InvalidArgument, Unavailable
 from agents.core.events import EventType
 from agents.core.roles import COLORS
-from agents.core.states import LIVE, Right
+from agents.core.states import LIVE, Protocol, Right
 from agents.core.teams import MemberSpec
-from agents.models import Member, Team
+from agents.models import Backend, Member, Team
 from agents.outbox import locked, publish
 from agents.queries.external import chosen_backend
 from agents.queries.folders import team_checkout
+from agents.queries.key import configured_endpoint
 from agents.queries.members import find_role, limits_of
 from agents.queries.model_names import model_named, require_choosable
 from agents.queries.people import Actor, Person
@@ -77,7 +78,7 @@ def add_member(team: Team, spec: MemberSpec, parent: Member | None, color: str =
     role = find_role(spec.role, team)
     names = [name.lower() for name in team.members.values_list("name", flat=True)]
     position, is_taken = len(names), spec.name.lower() in names
-    backend = chosen_backend(spec.backend) if spec.backend else None
+    backend = _backend_for(team, spec, parent)
     _require_repository(team, spec)
     if is_taken:
         raise InvalidArgument(
@@ -98,9 +99,9 @@ def add_member(team: Team, spec: MemberSpec, parent: Member | None, color: str =
         is_lead=position == 0,
         parent=parent,
         prompt=spec.prompt,
-        model=model_named(team, spec.model) if spec.model else "",
+        model=model_named(team, spec.model) if spec.model and not backend else "",
         plan_required=spec.plan_required,
-        driver=driver_for(external=bool(backend or spec.external)),
+        driver=driver_for(backend.protocol if backend else Protocol.REST if spec.external else None),
         backend=backend,
     )
     gets_one = team.root.settings.member_worktrees and role.edits and team.branch
@@ -108,9 +109,21 @@ def add_member(team: Team, spec: MemberSpec, parent: Member | None, color: str =
         branch = f"swarm/{team.name}--{member.name}" if wanted == "auto" else wanted
         team.root.checkouts.create(member=member, wanted_branch=branch)
     publish(member, EventType.SPAWNED, f"Spawned as {role.name}", lane=member.name)
-    if backend:
+    if backend and member.capabilities.is_supervised:
         launch(member)
     return member
+
+
+def _backend_for(team: Team, spec: MemberSpec, parent: Member | None) -> Backend | None:
+    """A member that names none gets the team's, or its parent's agent if the server has no model for it."""
+    if spec.backend or spec.external:
+        return chosen_backend(spec.backend) if spec.backend else None
+    if team.kind.is_scripted:
+        return None
+    has_model = bool(configured_endpoint())
+    if (name := team.root.settings.backend) and not (spec.model and has_model):
+        return chosen_backend(name)
+    return parent.backend if parent and parent.capabilities.takes_prompts and not has_model else None
 
 
 def add_founders(team: Team, specs: Sequence[MemberSpec], reports_to: Member | None = None) -> list[Member]:

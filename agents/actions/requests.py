@@ -35,11 +35,12 @@ from agents.workspace.edits import Change
 
 def raise_request(call: ToolCall, attempt: Attempt, said: str = "", *, within: float | None = None) -> None:
     """`within` is how many seconds the asker can wait."""
+    is_inside = attempt.is_confined or call.member.capabilities.shares_sandbox
     request = call.team.requests.create(
         member=call.member,
         call=call,
         said=storable(clip(said, 2_000)),
-        sandboxed=isinstance(attempt.operation, Command) and attempt.is_confined and sandboxed(),
+        sandboxed=isinstance(attempt.operation, Command) and is_inside and sandboxed(),
         fingerprint=attempt.fingerprint,
         refused_before=gate.earlier_refusal(call.team, attempt),
         expires_at=_deadline(call, within),

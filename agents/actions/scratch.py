@@ -28,7 +28,7 @@ def tidy(busy_since: datetime) -> None:
         members = Member.objects.filter(team__in=team.family())
         is_over = has_rested(team, busy_since)
         for own in _inside(folder):
-            if own.name.startswith("check-") and unfinished_runs(team).exists():
+            if own.name.startswith(scratch.AGENT) or (own.name.startswith("check-") and unfinished_runs(team).exists()):
                 continue
             member = members.filter(pk=int(own.name)).first() if own.name.isdecimal() else None
             if member is None or not _keeps_its_tmp(member, is_over):

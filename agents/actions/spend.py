@@ -20,6 +20,7 @@ from agents.models.base import timestamp
 from agents.models.providers import chosen_provider
 from agents.models.step_reads import current_task
 from agents.outbox import record, writing
+from agents.queries.caps import present_use
 
 # The room that teammates' calls cannot take from a reply. Few replies need more, even with their thinking.
 AMPLE_TOKENS = 32_000
@@ -152,6 +153,44 @@ def _charge(call: ModelCall, reported: Reported, conversation: Conversation | No
     on_its_line = spend_lines.figures_of(call)
     call.change(**priced, **ending)
     spend_lines.enter(call, on_its_line)
+    tokens = {name: max(0, getattr(reported.usage, name) - getattr(before, name)) for name in RATES}
+    _book(call, added, tokens, correction=correction)
+
+
+def charge_reported(member: Member, model: str, usd: Decimal) -> None:
+    """Charges what an agent says that it has spent. Nothing was reserved for that, so it can pass the budget."""
+    call = ModelCall.objects.create(
+        team=member.team,
+        member=member,
+        task=current_task(member),
+        model=model,
+        max_tokens=0,
+        billed=True,
+        outcome="end_turn",
+        completed=True,
+    )
+    nothing = spend_lines.figures_of(call)
+    call.change(cost_usd=usd, settled_at=call.started_at)
+    spend_lines.enter(call, nothing)
+    _book(call, usd, dict.fromkeys(RATES, 0), correction=False)
+
+
+def is_spent(root: Team) -> bool:
+    """Whether nothing is left of the team's budget, or of a cap."""
+    return root.cost_usd >= root.budget_usd or any(not use.left for use in present_use())
+
+
+def hold_while_spent(member: Member) -> None:
+    """Leaves a member that cannot reserve its cost waiting for a top-up, or for a cap."""
+    root = member.team.root
+    if root.cost_usd >= root.budget_usd:
+        hold(member, open_top_up(root) or _ask_for_top_up(member))
+    elif full := [use.cap for use in present_use() if not use.left]:
+        model_faults.wait_for_a_cap(member, full[-1], min(full[-1].end, timezone.now() + caps.LOOK_AGAIN))
+
+
+def _book(call: ModelCall, added: Decimal, tokens: dict[str, int], *, correction: bool) -> None:
+    """Adds a charge to the caps, the member, its teams and the log."""
     if call.billed:
         caps.note_charge(call.started_at, added)
     call.member.change(cost_usd=call.member.cost_usd + added)
@@ -165,7 +204,7 @@ def _charge(call: ModelCall, reported: Reported, conversation: Conversation | No
         f"{call.model}: ${added:.4f}",
         lane=call.member.name,
         model=call.model,
-        tokens={name: max(0, getattr(reported.usage, name) - getattr(before, name)) for name in RATES},
+        tokens=tokens,
         estimated=call.estimated,
         price_guessed=call.price_guessed,
         correction=correction,

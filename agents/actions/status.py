@@ -31,7 +31,7 @@ def set_status(
             member.change(due_at=until)
         return
     due_at = now if status == MemberStatus.ACTIVE else until
-    if not member.capabilities.has_conversation:
+    if not member.capabilities.is_driven:
         due_at = member.due_at if status in LIVE else None
     was_in_turn, was_held = member.in_turn, member.waiting_for in MODEL_WAITS
     member.change(status=status, status_at=now, waiting_for=waiting_for, detail=detail, detail_kind=kind, due_at=due_at)
@@ -48,7 +48,7 @@ def set_status(
     else:
         words = ": ".join(filter(None, [status.capitalize(), detail]))
         publish(member, EventType.EXITED, words, lane=member.name, ends_turn=was_in_turn)
-    if status == MemberStatus.ACTIVE and member.capabilities.has_conversation:
+    if status == MemberStatus.ACTIVE and member.capabilities.is_driven:
         call_runner(member)
     elif member.capabilities.is_supervised and member.in_turn and not due_at:
         launch(member)

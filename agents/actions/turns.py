@@ -9,7 +9,7 @@ from agents.core.errors import Conflict
 from agents.core.states import UNFINISHED, DetailKind, FinishStatus, MemberStatus, MessageType, TeamStatus
 from agents.core.text import storable
 from agents.core.tools.orchestration import Finish
-from agents.models import Member, Task, ToolCall
+from agents.models import Member, Task, Team, ToolCall
 from agents.models.step_reads import current_task
 from agents.queries.fates import went_wrong
 from agents.queries.folders import folder_of
@@ -49,7 +49,14 @@ def finish(lead: Member, verdict: Finish, call: ToolCall) -> None:
         cut_short(later, "swarm_finish ended your turn")
     summary = folder_of(lead).secrets().hidden_in(verdict.summary).strip()
     summaries.conclude(lead.team, verdict.status, summary)
-    end_turn(lead, summary if verdict.status == FinishStatus.ACHIEVED else f"{verdict.status.capitalize()}: {summary}")
+    if not lead.capabilities.takes_prompts:  # Its runner ends the turn, once its agent has stopped.
+        end_turn(lead, concluding_words(lead.team))
+
+
+def concluding_words(team: Team) -> str:
+    """Gives the lead's report of what it gave `swarm_finish`."""
+    status = team.finish_status
+    return team.summary if status == FinishStatus.ACHIEVED else f"{status.capitalize()}: {team.summary}"
 
 
 def owes_a_report(member: Member, *, is_first_reply: bool) -> bool:

@@ -12,6 +12,7 @@ from agents.core.text import headline, storable
 from agents.mcp.tools import TEAM_ROOM, size
 from agents.models import McpServer, preferences
 from agents.permissions.rules import parse_rule
+from agents.queries.external import chosen_backend
 from agents.queries.folders import sandboxed, worktrees_dir
 from agents.workspace.installs.kinds import is_folder
 
@@ -31,6 +32,8 @@ def require_valid_settings(team_settings: TeamSettings, *, as_defaults: bool = F
             _require_showable(typed, () if as_defaults else settings.WORKSPACE_ROOTS)
     if team_settings.mode == "sandboxed" and not sandboxed():
         raise InvalidArgument("sandboxed needs bubblewrap, which does not work on this machine.", field="settings.mode")
+    if team_settings.backend:
+        chosen_backend(team_settings.backend, field="settings.backend")
     if team_settings.mcp_servers:
         _require_usable_servers(team_settings.mcp_servers)
     for name in team_settings.secret_files:

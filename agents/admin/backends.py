@@ -9,14 +9,19 @@ from agents.admin.operations import ConfirmedForm, Operation, Prose
 from agents.admin.site import site
 from agents.admin.table import Creation, Table, brief
 from agents.core.external import BackendSpec
-from agents.drivers.process import backends
+from agents.core.states import Protocol
+from agents.drivers import backends
 from agents.models import Backend
 from agents.queries.people import Person
 
 
 class NewBackend(ConfirmedForm):
     name = forms.CharField(help_text="You are asked before one of the same name is replaced.")
-    command = Prose(help_text="For bash. It starts in the member's folder, outside the sandbox.")
+    protocol = forms.ChoiceField(
+        choices=[(one, one) for one in Protocol], required=False, help_text="acp is an agent that Swarmweb prompts."
+    )
+    command = Prose(help_text="For bash. It starts in the member's folder.")
+    model = forms.CharField(required=False, help_text="For opencode, Gemini CLI or Codex, as the agent names it.")
     purpose = forms.CharField(required=False, help_text="A few words, from which a lead chooses a backend.")
     variables = JsonObject(required=False, initial=dict, help_text="A JSON object of names and values.")
 
@@ -30,7 +35,7 @@ def _register(person: Person, confirmed: str, **spec: Any) -> Backend:
 class Backends(Table):
     section = "Server"
     secret = ("variables",)
-    list_display = ["name", brief("command"), brief("purpose"), "created_at"]
+    list_display = ["name", "protocol", brief("command"), brief("purpose"), "created_at"]
     list_filter = ["created_at"]
     search_fields = ["name", "command", "purpose"]
     creation = Creation(_register, NewBackend)

@@ -17,7 +17,11 @@ def effect_of(request: PermissionRequest) -> Iterator[Fact]:
         yield Fact("Command", storable(command), is_code=True)
     if call.preview:
         yield Fact("Diff", storable(call.preview.diff), is_code=True)
-    if not request.member.capabilities.is_confined:
+    if request.member.capabilities.shares_sandbox:
+        place = "Sandboxed" if request.sandboxed else "Not sandboxed"
+        if command is not None:
+            yield Fact("Runs", f"{place}, with the network and its agent's credentials", warns=True)
+    elif not request.member.capabilities.is_confined:
         program = request.member.capabilities.runs_in
         yield Fact("Runs", f"In {program}, in {call.cwd}" if call.cwd else f"In {program}")
     elif call.tool == "bash":

@@ -7,7 +7,7 @@ driver or kind has to answer every question.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from agents.core.states import Driver, Source
+from agents.core.states import Driver, Protocol, Source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +18,10 @@ class Capabilities:
     idle_sentence: str
     provider: str  # `gen_ai.provider.name` in traces
     has_conversation: bool  # our runner calls its model, so we choose the model and store the conversation
+    takes_prompts: bool  # our runner prompts its program, which calls a model of its own and ends the turn
     runs_tools_here: bool  # if not, it reports its calls, and we never open the paths in them
-    is_confined: bool  # its commands run in our sandbox
+    is_confined: bool  # its commands run in our sandbox, without the network unless they ask for it
+    shares_sandbox: bool  # its whole program runs in our sandbox, so its commands have its network and credentials
     reports_cost: bool
     reads_mail: bool
     can_be_interrupted: bool
@@ -28,6 +30,11 @@ class Capabilities:
     is_supervised: bool  # a runner watches its process during a turn, and fails it if it goes silent
     edits_unseen: bool  # its process works in the team's folder, and may change files without reporting a call
 
+    @property
+    def is_driven(self) -> bool:
+        """Whether a runner of ours takes its turns forward, so that it is due whenever it is active."""
+        return self.has_conversation or self.takes_prompts
+
 
 DRIVERS: dict[str, Capabilities] = {
     Driver.MODEL: Capabilities(
@@ -35,8 +42,10 @@ DRIVERS: dict[str, Capabilities] = {
         idle_sentence="Idle until it gets mail or a task.",
         provider="anthropic",
         has_conversation=True,
+        takes_prompts=False,
         runs_tools_here=True,
         is_confined=True,
+        shares_sandbox=False,
         reports_cost=True,
         reads_mail=True,
         can_be_interrupted=True,
@@ -50,8 +59,10 @@ DRIVERS: dict[str, Capabilities] = {
         idle_sentence="Idle until it gets mail or a task.",
         provider="external",
         has_conversation=False,
+        takes_prompts=False,
         runs_tools_here=False,
         is_confined=False,
+        shares_sandbox=False,
         reports_cost=False,
         reads_mail=True,
         can_be_interrupted=True,
@@ -65,8 +76,10 @@ DRIVERS: dict[str, Capabilities] = {
         idle_sentence="Idle in Claude Code.",
         provider="anthropic",
         has_conversation=False,
+        takes_prompts=False,
         runs_tools_here=False,
         is_confined=False,
+        shares_sandbox=False,
         reports_cost=False,
         reads_mail=False,
         can_be_interrupted=True,
@@ -74,6 +87,23 @@ DRIVERS: dict[str, Capabilities] = {
         has_token=False,
         is_supervised=False,
         edits_unseen=False,
+    ),
+    Driver.ACP: Capabilities(
+        runs_in="its own agent",
+        idle_sentence="Idle until it gets mail or a task.",
+        provider="acp",
+        has_conversation=False,
+        takes_prompts=True,
+        runs_tools_here=False,
+        is_confined=False,
+        shares_sandbox=True,
+        reports_cost=True,
+        reads_mail=True,
+        can_be_interrupted=True,
+        takes_edited_calls=False,
+        has_token=False,
+        is_supervised=False,
+        edits_unseen=True,
     ),
 }
 
@@ -83,9 +113,9 @@ def drivers_that(test: Callable[[Capabilities], bool]) -> list[Driver]:
     return [driver for driver in Driver if test(DRIVERS[driver])]
 
 
-def driver_for(*, external: bool) -> Driver:
-    """Chooses the driver of a member that a person or an agent spawns."""
-    return Driver.EXTERNAL if external else Driver.MODEL
+def driver_for(protocol: str | None) -> Driver:
+    """Chooses the driver of a member whose program speaks this protocol, or that has no program."""
+    return Driver.MODEL if protocol is None else Driver.ACP if protocol == Protocol.ACP else Driver.EXTERNAL
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,9 @@ class EventType(StrEnum):
     EXITED = "swarm/role-exited"
     CONVERSATION_STARTED = "swarm/conversation-started"
     USAGE = "swarm/usage"
+    SAID = "swarm/role-said"
+    THOUGHT = "swarm/role-thought"
+    PLANNED = "swarm/role-planned"
 
     MESSAGE = "swarm/role-message"
     MAIL_DELIVERED = "swarm/mail-delivered"
@@ -84,8 +87,13 @@ class Kind(StrEnum):
 
 # Written at every step, and changing nothing that the rail, the inbox or the board shows.
 ROUTINE = frozenset(
-    {EventType.USAGE, EventType.TOOL_CALLED, EventType.TOOL_STARTED, EventType.TOOL_FINISHED, EventType.MAIL_DELIVERED}
+    {
+        *(EventType.USAGE, EventType.SAID, EventType.THOUGHT, EventType.MAIL_DELIVERED),
+        *(EventType.TOOL_CALLED, EventType.TOOL_STARTED, EventType.TOOL_FINISHED),
+    }
 )
+# What the agent of a member with no conversation here has told of its own work.
+NARRATION = (EventType.SAID, EventType.THOUGHT, EventType.PLANNED)
 
 _KINDS = {
     **dict.fromkeys(ROUTINE, Kind.BOOKKEEPING),

@@ -40,6 +40,14 @@ class Driver(StrEnum):
     MODEL = "model"
     EXTERNAL = "external"  # another process
     HOOKS = "hooks"  # a Claude Code session
+    ACP = "acp"  # an agent that we start, and prompt over the Agent Client Protocol
+
+
+class Protocol(StrEnum):
+    """How a backend's program and Swarmweb talk."""
+
+    REST = "rest"  # it calls the members' API
+    ACP = "acp"
 
 
 class MemberStatus(StrEnum):

@@ -42,6 +42,7 @@ class Rules(Schema):
 
 class TeamSettings(Schema):
     max_members: int = Field(64, ge=1, le=MAX_MEMBERS, description="Live members at one time.")
+    backend: Text = Field("", max_length=50, description="The backend of members that name none, and no model.")
     auto_assign: bool = Field(True, description="Hand pending tasks to idle members.")
     human_input_mode: Literal["ALWAYS", "TERMINATE", "NEVER"] = Field(
         "TERMINATE", description="When a chat asks a person. Under NEVER, agents cannot ask questions."

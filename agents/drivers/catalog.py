@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from agents.core.states import Driver
+from agents.drivers.acp import loop as acp_loop
 from agents.drivers.model import loop
 from agents.drivers.process import supervision
 from agents.leases.lease import Lease
@@ -27,3 +28,5 @@ def work_for(member: Member) -> Work:
             return Work(supervision.supervise, is_long=member.backend_id is not None)
         case Driver.HOOKS:  # A session has no process of ours, so this only clears its wake time.
             return Work(supervision.supervise, is_long=False)
+        case Driver.ACP:
+            return Work(acp_loop.take_turns, is_long=True)

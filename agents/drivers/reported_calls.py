@@ -5,6 +5,7 @@ from typing import Any
 from django.utils import timezone
 
 from agents.actions import ledger
+from agents.actions.authority import require_alive
 from agents.actions.requests import ask_again, call_off, raise_request
 from agents.actions.status import wake
 from agents.core.errors import Unavailable
@@ -15,9 +16,12 @@ from agents.formats.reported_edits import written_in
 from agents.models import Member, ToolCall
 from agents.models.step_reads import current_task
 from agents.outbox import locked
+from agents.permissions.gate import Fetching, McpCall, Reading
+from agents.permissions.reported import is_risky, operation_of
 from agents.queries import gate
 from agents.queries.attempts import attempt_of, place_of, reported_attempt, reported_preview
 from agents.queries.folders import folder_of
+from agents.workspace.edits import Change
 from agents.workspace.excerpts import version_of
 
 STOPPED_WAITING = "The agent stopped waiting before anyone had decided."
@@ -33,6 +37,7 @@ def ask(
     said: str = "",
     within: float | None = None,
     safeguard: str = "",
+    preview: Change | None = None,
 ) -> ToolCall:
     """The same id gives the same call. It is `ready` once allowed, and `within` is how long its member can wait."""
     with locked(member) as member:
@@ -50,7 +55,7 @@ def ask(
             cwd=cwd,
             safeguard=folder_of(member).secrets().hidden_in(safeguard),
             verdict=verdict,
-            preview=reported_preview(attempt.operation, arguments),
+            preview=preview or reported_preview(attempt.operation, arguments),
             status=CallStatus.ASKING if verdict.outcome == "ask" else CallStatus.READY,
         )
         if verdict.outcome == "ask":
@@ -59,6 +64,16 @@ def ask(
             ledger.refuse(call, gate.denial(verdict))
         ledger.proceed(member)
         return call
+
+
+def require_authority(member: Member, tool: str, arguments: dict[str, Any], cwd: str) -> None:
+    """Refuses what the member's role, or the state of its team, rules out whatever the rules say."""
+    gate.require_tool(member, tool)
+    operation = operation_of(tool, arguments, place_of(member, cwd))
+    if not isinstance(operation, Reading):
+        require_alive(member.team)
+    if is_risky(tool, operation) and not isinstance(operation, Reading | McpCall | Fetching):
+        gate.require_editor(member)
 
 
 def start(call: ToolCall, *, within: float | None = None) -> None:

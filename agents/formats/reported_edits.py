@@ -26,6 +26,8 @@ def diff_of(path: str, arguments: dict[str, Any]) -> tuple[str, tuple[str, ...]]
         case {"content": str(content)}:
             added = _lines(content.removesuffix("\n"))
             lines, names = [f"@@ -0,0 +1,{len(added)} @@", *(f"+{line}" for line in added)], ("content",)
+        case {"patch": str(patch)} if patch.startswith("@@"):
+            lines, names = _lines(patch.removesuffix("\n")), ("patch",)
         case {"new_source": str(source)}:
             lines, names = list(_replacement("", source)), ("new_source",)
         case _:

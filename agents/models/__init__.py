@@ -3,7 +3,7 @@ from agents.models.checks import CheckRun
 from agents.models.conversations import Conversation, Entry, ModelCall
 from agents.models.events import Event
 from agents.models.inbox import Grant, PermissionRequest, Question
-from agents.models.integrations import Backend, ImportedBranch, ImportedEntry, McpServer
+from agents.models.integrations import AgentSession, Backend, ImportedBranch, ImportedEntry, McpServer
 from agents.models.joins import Join, PlaybookRun, Run, UploadedPlaybook
 from agents.models.ledger import ToolCall
 from agents.models.mail import Delivery, Message
@@ -33,6 +33,7 @@ from agents.models.worktrees import Checkout, GitJob, SideBranch
 
 __all__ = [
     "Access",
+    "AgentSession",
     "ApiToken",
     "Backend",
     "BackgroundProcess",

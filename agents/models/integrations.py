@@ -1,10 +1,12 @@
-"""The other programs that an administrator has registered, and what has been imported."""
+"""The other programs that an administrator has registered, their sessions, and what has been imported."""
 
 from django.db import models
 from django.utils import timezone
 
 from agents.core.branch_record import BranchRecord
-from agents.models.fields import JSONText, SchemaText, UntrustedText
+from agents.core.states import Protocol
+from agents.models.base import Row
+from agents.models.fields import JSONText, SchemaText, UntrustedText, money_field, status_field
 
 
 class McpServer(models.Model):
@@ -24,10 +26,14 @@ class McpServer(models.Model):
 
 
 class Backend(models.Model):
-    """A command that takes an external member's turns."""
+    """A command that takes a member's turns."""
 
     name = models.CharField(max_length=50, unique=True)
+    protocol = status_field(Protocol, default=Protocol.REST.value)
+    preset = models.CharField(max_length=20, blank=True, help_text="The agent that its command starts, if we know it.")
     command = UntrustedText()
+    model = UntrustedText(blank=True, default="", help_text="As its agent names it.")
+    folders = JSONText(default=list, blank=True, help_text="More that the sandbox lets its agent read.")
     purpose = UntrustedText(blank=True, help_text="A few words, from which a lead chooses a backend.")
     variables = JSONText(default=dict, help_text="Environment variables for the command, which may hold secrets.")
     created_at = models.DateTimeField(default=timezone.now)
@@ -37,6 +43,23 @@ class Backend(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class AgentSession(Row):
+    """What we keep of a member's session with its ACP agent, which keeps the conversation itself."""
+
+    member = models.OneToOneField("Member", models.CASCADE, related_name="agent_session")
+    session_id = UntrustedText(blank=True, help_text="Empty until the agent has taken a prompt.")
+    roster_digest = models.CharField(max_length=64, blank=True, help_text="Of the roster that it was last told.")
+    is_prompted = models.BooleanField(default=False, help_text="It has taken a prompt, and not ended it.")
+    owed = JSONText(default=list, blank=True, help_text="The ids of the calls whose outcome it does not know.")
+    cost_usd = money_field(help_text="What the agent last gave as the whole session's cost.")
+    reports_cost = models.BooleanField(default=False, help_text="It has given a cost in dollars.")
+    context_used = models.PositiveBigIntegerField(default=0)
+    context_size = models.PositiveBigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"Session of {self.member}"
 
 
 class ImportedEntry(models.Model):

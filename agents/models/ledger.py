@@ -52,6 +52,7 @@ class ToolCall(Row):
     changed_paths = JSONText(null=True, blank=True, help_text="The files that a command changed.")
     reach = status_field(Reach, blank=True, default="", help_text="How it leaves the sandbox, if it does.")
     abandoned = models.BooleanField(default=False, help_text="Its member stopped waiting, and may ask again.")
+    unasked = models.BooleanField(default=False, db_default=False, help_text="Its agent made it without asking.")
     exit_code = models.IntegerField(null=True, blank=True)
     pipeline_exit_code = models.IntegerField(null=True, blank=True, help_text="Of a pipeline's failed first program.")
     in_background = models.BooleanField(default=False, db_default=False, help_text="It started a background process.")

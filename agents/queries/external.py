@@ -5,9 +5,9 @@ from collections.abc import Collection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.core.errors import InvalidArgument, NotFound
-from agents.core.states import IN_TURN, LIVE, UNFINISHED, CallStatus, DeliveryStatus, TeamStatus
+from agents.core.states import IN_TURN, LIVE, UNFINISHED, CallStatus, DeliveryStatus, Protocol, TeamStatus
 from agents.core.text import digest, headline
-from agents.models import Backend, Checkout, Delivery, GitJob, Member, ToolCall, preferences
+from agents.models import Backend, Checkout, Delivery, GitJob, Member, Team, ToolCall, preferences
 from agents.queries.sessions import answerable
 
 
@@ -60,13 +60,27 @@ def with_outcomes(call_ids: Collection[int]) -> set[int]:
     return answerable(call_ids) - set(still_open.values_list("pk", flat=True))
 
 
-def chosen_backend(name: str) -> Backend:
+def chosen_backend(name: str, field: str = "backend") -> Backend:
     if backend := Backend.objects.filter(name__iexact=name.strip()).first():
         return backend
     names = ", ".join(Backend.objects.values_list("name", flat=True))
     known = f"The backends are: {names}." if names else "An administrator adds them in Settings."
-    raise InvalidArgument(f"there is none named {headline(name)!r}. {known}", field="backend")
+    raise InvalidArgument(f"there is none named {headline(name)!r}. {known}", field=field)
 
 
 def running_on(backend: Backend) -> list[str]:
     return [str(member) for member in backend.members.filter(status__in=LIVE).select_related("team")]
+
+
+def agent_backends() -> QuerySet[Backend]:
+    """Those that bring a model of their own."""
+    return Backend.objects.filter(protocol=Protocol.ACP)
+
+
+def prompted_members(team: Team) -> list[Member]:
+    """Those of the team and its sub-teams whose agents have been prompted, and so may have spent money."""
+    return list(
+        Member.objects.filter(team__in=team.with_sub_teams(), agent_session__session_id__gt="").select_related(
+            "agent_session"
+        )
+    )

@@ -16,7 +16,7 @@ LONGEST_REASON = 400
 # All that `fate_of` reads, for a query that loads many calls. `why` and `sentence` need the whole row.
 FATE_COLUMNS = (
     *("tool", "status", "gate_outcome", "refusal_code", "edited_input", "started_at"),
-    *("exit_code", "pipeline_exit_code", "in_background"),
+    *("exit_code", "pipeline_exit_code", "in_background", "unasked"),
 )
 
 

@@ -26,13 +26,25 @@ _ENDINGS = {Ending.TIME: "Its time ran out.", Ending.SPEND: "Its limit on spend 
 
 DecisionKind = Literal["request", "answer", "grant", "call", "merge"]
 DecisionOutcome = Literal[
-    "approved", "rejected", "cancelled", "expired", "answered", "granted", "ended", "allowed", "denied", "forced"
+    "approved",
+    "rejected",
+    "cancelled",
+    "expired",
+    "answered",
+    "granted",
+    "ended",
+    "allowed",
+    "denied",
+    "forced",
+    "unasked",
 ]
 Key = tuple[datetime, DecisionKind, int]
 
 
 class AuditFilter(Schema):
-    kind: DecisionKind | None = Field(None, description="A `call` is one that a rule or the mode decided.")
+    kind: DecisionKind | None = Field(
+        None, description="A `call` is one that a rule or the mode decided, or that an agent made unasked."
+    )
     outcome: DecisionOutcome | None = None
     member: Line | None = Field(None, description="A name, or `name@team`.")
     by: Line | None = Field(None, description="The name of the person who decided.")
@@ -151,10 +163,13 @@ def _calls(wanted: AuditFilter) -> QuerySet[ToolCall]:
     calls = ToolCall.objects.none() if wanted.by else ToolCall.objects.all()
     denied = Q(gate_outcome="deny")
     by_default = Q(tool__in=[*tool_names("reads"), *READING_TOOLS, *SEARCH_TOOLS], gate_rule="")
+    ending = Case(
+        When(denied, then=Value("denied")), When(unasked=True, then=Value("unasked")), default=Value("allowed")
+    )
     return (
-        calls.filter(denied | (Q(gate_outcome="allow", request=None) & ~by_default))
+        calls.filter(denied | ((Q(gate_outcome="allow", request=None) | Q(unasked=True)) & ~by_default))
         .select_related("team", "member", "request")
-        .annotate(moment=F("created_at"), ending=Case(When(denied, then=Value("denied")), default=Value("allowed")))
+        .annotate(moment=F("created_at"), ending=ending)
     )
 
 
@@ -225,16 +240,16 @@ def _merge_decision(event: Event) -> Decision:
 
 
 def _call_decision(call: ToolCall) -> Decision:
-    assert call.verdict
+    verdict = call.verdict
     return Decision(
         at=call.created_at,
         kind="call",
         id=call.pk,
         team=call.team.name,
         member=call.member.name,
-        outcome="denied" if call.verdict.outcome == "deny" else "allowed",
-        rule=call.verdict.all_rules,
-        reason=call.verdict.reason,
+        outcome="unasked" if not verdict else "denied" if verdict.outcome == "deny" else "allowed",
+        rule=verdict.all_rules if verdict else "",
+        reason=verdict.reason if verdict else "Its agent did not ask.",
         **_about_call(call),
     )
 

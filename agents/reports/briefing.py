@@ -51,6 +51,7 @@ class Briefing:
     tasks: list[ChangedTask]
     allowed: list[Allowance]
     denied: list[Decision]
+    unasked: list[Decision]
     waiting: list[Card]
     outcome: Outcome | None
     summary: str
@@ -72,6 +73,7 @@ def briefing_for(away: Grant) -> Briefing:
         tasks=_tasks(teams, period),
         allowed=_allowances(decisions),
         denied=[decision for decision in decisions if decision.outcome == "denied"],
+        unasked=[decision for decision in decisions if decision.outcome == "unasked"],
         waiting=cards_for(teams),
         outcome=_outcome(root, until),
         summary=_summary(root, until),

@@ -12,10 +12,13 @@ from typing import Any
 from django.db.models import Count, OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 
+from agents.core.events import NARRATION
 from agents.core.states import DeliveryStatus
-from agents.models import Entry, Member, Message, ModelCall, ToolCall
+from agents.models import Entry, Event, Member, Message, ModelCall, ToolCall
 
 PAGE = 20
+
+Doing = ToolCall | Message | Event
 
 _MAIL = re.compile(r'<mail from="(?P<sender>[^"]*)" type="(?P<type>[^"]*)"[^>\n]*>\n(?P<text>.*)\n</mail>', re.DOTALL)
 _NOTE = re.compile(r"<swarmweb>\n(?P<text>.*)\n</swarmweb>", re.DOTALL)
@@ -107,17 +110,22 @@ def transcript_of(member: Member, *, before: int | None = None, limit: int = PAG
     return Transcript(steps, start + 1 if start else None, unanswered)
 
 
-def doings_of(member: Member, start: int, end: int, *, until: datetime | None, limit: int) -> list[ToolCall | Message]:
-    """Gives calls `start` to `end`, and the mail among them, for a member that has no conversation here."""
+def doings_of(member: Member, start: int, end: int, *, until: datetime | None, limit: int) -> list[Doing]:
+    """Gives calls `start` to `end`, with the mail and the words among them, for a member with no conversation here."""
     first = max(start - 1, 0)
     calls = list(member.calls.select_related("request")[first : end + 1])
     mail = Message.objects.filter(Q(author=member) | Q(pk__in=member.mail.values("message")), team=member.team_id)
+    bounds = {"lte": until} if until else {}
     if len(calls) > end - first:
-        mail = mail.filter(created_at__lt=calls.pop().created_at)
+        bounds["lt"] = calls.pop().created_at
     if start:
-        mail = mail.filter(created_at__gte=calls.pop(0).created_at)
-    latest = (mail.filter(created_at__lte=until) if until else mail).reverse()[:limit]
-    return sorted([*calls, *list(latest)[::-1]], key=lambda one: one.created_at)
+        bounds["gte"] = calls.pop(0).created_at
+    letters = mail.filter(**{f"created_at__{test}": at for test, at in bounds.items()}).reverse()[:limit]
+    doings: list[Doing] = [*calls, *list(letters)[::-1]]
+    if any(map(member.team.tallies.get, NARRATION)):
+        words = member.team.events.filter(lane=member.name, type__in=NARRATION).order_by("-seq")
+        doings += list(words.filter(**{f"at__{test}": at for test, at in bounds.items()})[: 2 * limit])[::-1]
+    return sorted(doings, key=lambda one: one.at if isinstance(one, Event) else one.created_at)
 
 
 def conversation_starts(member: Member) -> list[int]:

@@ -82,7 +82,8 @@ def set_aside(job: GitJob) -> None:
 
 def remove(job: GitJob) -> None:
     with locked(job.checkout) as checkout:
-        may_stand_in_it = Q(status__in=LIVE, driver__in=drivers_that(lambda driver: driver.edits_unseen))
+        may_stand_in_it = Q(status__in=LIVE, driver__in=drivers_that(lambda driver: driver.is_supervised))
+        may_stand_in_it |= Q(leased_until__isnull=False, driver__in=drivers_that(lambda driver: driver.takes_prompts))
         in_use = Q(status__in=IN_TURN) | may_stand_in_it
         users = Member.objects.filter(in_use, team__in=checkout.team.family())
         wanted_again = (users.filter(pk=checkout.member_id) if checkout.member_id else users).exists()

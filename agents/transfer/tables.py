@@ -115,6 +115,7 @@ TABLES = {
                 "reach",
                 "pipeline_exit_code",
                 "in_background",
+                "unasked",
             ),
         ),
         Table(BackgroundProcess, "team", created=True, fixed={"worker": "", "leased_until": None, "kept_in": ""}),

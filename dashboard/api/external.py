@@ -36,7 +36,11 @@ class MemberToken(HttpBearer):
 
     def authenticate(self, request: HttpRequest, token: str) -> Member | None:
         member = holder_of(token.strip())
-        return presence.check_in(member) if member else None
+        return presence.check_in(member) if member and self.admits(member) else None
+
+    def admits(self, member: Member) -> bool:
+        """The token of an agent that Swarmweb prompts is good only for its team tools."""
+        return member.capabilities.has_token
 
 
 router = Router(auth=MemberToken())

@@ -67,6 +67,7 @@ class BriefingOut(Output):
     tasks: list[ChangedTask]
     allowed: list[Allowance]
     denied: list[Decision]
+    unasked: list[Decision] = Field(description="What agents did without asking, apart from reading.")
     waiting: list[CardOut]
     outcome: OutcomeName | None = Field(description="The team's, at `until`.")
     causes: list[Cause]

@@ -12,6 +12,7 @@ from agents.core.roles import ONE_ENGINEER
 from agents.core.states import Topology
 from agents.core.teams import TeamSpec
 from agents.models import preferences
+from dashboard.forms.backends import backend_fields
 from dashboard.forms.base import Form
 from dashboard.forms.fields import CODE, Checked
 from dashboard.forms.mcp_servers import server_fields
@@ -109,7 +110,7 @@ class NewTeamForm(Form):
         models = {tier: self.initial[tier] for tier in TIERS if self.initial[tier]}
         options = {"mode": mode_field(self.initial["mode"]), "isolation": setting_field("isolation")} | server_fields()
         options |= {"budget_usd": budget_field(), "setup": setup_field(), "check": check_field()}
-        options |= tier_fields(preferences().tier_models, models)
+        options |= tier_fields(preferences().tier_models, models) | backend_fields()
         for name, field in options.items():
             field.required = False
             self.fields[name] = field
@@ -125,6 +126,8 @@ class NewTeamForm(Form):
         """An emptied field is given as empty, or the project's value would come back in its place."""
         given = {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
         settings = {name: given[name] for name in _SETTINGS if name in given}
+        if "backend" in self.fields:
+            settings["backend"] = self.cleaned_data["backend"]
         spec = {"check": "", "setup": ""} | {name: given[name] for name in given if name in TeamSpec.model_fields}
         spec.setdefault("issue_digest", "none was shown")  # which no issue matches
         if self._works_in_place:

@@ -11,9 +11,11 @@ from agents.core.errors import Refusal
 from agents.core.projects import ProjectSettings
 from agents.core.roles import ONE_ENGINEER
 from agents.core.teams import Mode, TeamSettings, TeamSpec
-from agents.models import Project, Server, Team, preferences
+from agents.models import Backend, Project, Server, Team, preferences
 from agents.queries.beginnings import first_playbook, founders_of, founding_options, preset_of
+from agents.queries.external import agent_backends
 from agents.queries.folders import data_dir, sandboxed
+from agents.queries.key import configured_endpoint
 from agents.queries.people import Person
 from agents.queries.projects import owns, project_in
 from agents.workspace.checks.commands import propose_check
@@ -22,7 +24,7 @@ from agents.workspace.installs.inventory import Inventory, checkout_inventory, p
 from agents.workspace.installs.setup_proposals import propose_setup
 from dashboard.forms.team_settings import TIERS
 
-_HABITS = ("isolation", "mcp_servers", "models")
+_HABITS = ("isolation", "mcp_servers", "models", "backend")
 
 
 @dataclass
@@ -115,6 +117,7 @@ class FolderOptions:
             "mode": self.mode_for(settings.isolation),
             "isolation": settings.isolation,
             "mcp_servers": settings.mcp_servers,
+            "backend": _backend_from(settings),
             **self._commands(),
             **{tier: settings.models.get(tier, "") for tier in TIERS},
         }
@@ -132,6 +135,14 @@ class FolderOptions:
         check = self.remembered.get("check", (self.like and self.like.check_command) or self.proposed_check)
         setup = self.remembered.get("setup", (self.like and self.like.setup) or self.proposed_setup)
         return {"check": check, "setup": setup if self.top else ""}
+
+
+def _backend_from(settings: TeamSettings) -> str:
+    """On a server with no model, the first agent is preselected, since nothing else could work."""
+    chosen = Backend.objects.filter(name__iexact=settings.backend).first()
+    if not (chosen or configured_endpoint()):
+        chosen = agent_backends().first()
+    return chosen.name if chosen else ""
 
 
 def _preset_of(team: Team | None) -> str | None:

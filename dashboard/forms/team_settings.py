@@ -12,6 +12,7 @@ from agents.models import Team, preferences
 from agents.queries.folders import sandboxed
 from agents.queries.people import Person
 from agents.queries.secrets import settings_shown_to
+from dashboard.forms.backends import backend_fields
 from dashboard.forms.base import Form
 from dashboard.forms.fields import CODE, Amount, Checked, Count, PathLines, VariableLines, model_choices
 from dashboard.forms.mcp_servers import server_fields
@@ -24,12 +25,12 @@ _GROUPS = {
     "The check": ("check", "check_retries", "check_timeout", "member_worktrees"),
     "Tools": ("mcp_servers",),
     "Sandbox": ("readable_folders",),
-    "Members": ("auto_assign", "max_members", "max_tokens", "context_limit", "silence_limit"),
+    "Members": ("backend", "auto_assign", "max_members", "max_tokens", "context_limit", "silence_limit"),
     "Loop guard": ("ring_messages", "repeated_calls"),
     "Group chat": ("speaker_selection", "human_input_mode", "max_turns", "max_rounds", "transcript_window"),
     "Memory": ("memory_max_entries", "memory_query_limit", "checkpoint_frequency"),
 }
-_NOT_EVERYWHERE = ("observe_only", "mcp_servers", "setup", "check", "secret_files")
+_NOT_EVERYWHERE = ("observe_only", "mcp_servers", "backend", "setup", "check", "secret_files")
 # Nothing of a Claude Code session runs here, so only what the gate reads has an effect on it.
 _OF_A_SESSION = ("observe_only", "mode", "request_expiry")
 _LABELS = {
@@ -107,7 +108,7 @@ def _unsandboxed_mode_field() -> forms.Field:
 
 
 def budget_field() -> forms.Field:
-    return Amount(TeamSpec, "budget_usd", label="Budget", help_text="US dollars, never passed.")
+    return Amount(TeamSpec, "budget_usd", label="Budget", help_text="US dollars. Only a backend's agent can pass it.")
 
 
 def setup_field() -> forms.Field:
@@ -166,7 +167,8 @@ class SettingsForm(Form):
 
     def offered(self, current: TeamSettings) -> dict[str, forms.Field]:
         names = [name for names in _GROUPS.values() for name in names if name not in _NOT_EVERYWHERE]
-        return {name: setting_field(name) for name in names} | {"mode": mode_field(current.mode)} | server_fields()
+        fields = {name: setting_field(name) for name in names} | {"mode": mode_field(current.mode)}
+        return fields | server_fields() | backend_fields()
 
     def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
         groups = [(title, [self[name] for name in names if name in self.fields]) for title, names in _GROUPS.items()]

@@ -2,10 +2,17 @@
 
 from django.http import HttpResponse
 
+from agents.models import Member
 from dashboard.api.external import MemberRequest, MemberToken
 from dashboard.api.shapes import FILE_AS_BODY, Router
 
-router = Router(auth=MemberToken())
+
+class ToolsToken(MemberToken):
+    def admits(self, member: Member) -> bool:
+        return True
+
+
+router = Router(auth=ToolsToken())
 
 
 @router.post("/mcp", openapi_extra=FILE_AS_BODY)

@@ -12,10 +12,12 @@ from agents.core.external import Acknowledgement, CallId, Proposal, Report, Seco
 from agents.core.pictures import MOST_AT_ONCE
 from agents.core.schema import Schema
 from agents.core.tools.orchestration import NoArguments
+from agents.drivers.acp import sessions
 from agents.drivers.process.team_calls import team_tools
 from agents.llm.messages import Json
 from agents.models import Member, Picture
 from agents.models.base import State
+from agents.queries.external import find_call
 from dashboard.api import external as routes
 from dashboard.api.external import ExternalCall, Mailbox, MemberBriefing, MemberRequest, Patience, Standing
 
@@ -113,17 +115,22 @@ OWN_TOOLS = {
 }
 
 
+def _own_tools(member: Member) -> dict[str, OwnTool]:
+    """An agent that Swarmweb prompts gets its mail, and asks for permission, over its own protocol."""
+    return {} if member.capabilities.takes_prompts else OWN_TOOLS
+
+
 def definitions(member: Member) -> list[Json]:
     own = [
         {"name": name, "description": tool.description, "input_schema": tool.arguments.model_json_schema()}
-        for name, tool in OWN_TOOLS.items()
+        for name, tool in _own_tools(member).items()
     ]
     return [*own, *team_tools(member)]
 
 
 def pictures_in(member: Member, name: str, answer: Any) -> list[types.ImageContent]:
     """The latest pictures that a person attached to the mail or the rejection in an answer."""
-    holders = [answer, *answer.get("mail", ())] if name in OWN_TOOLS else []
+    holders = [answer, *answer.get("mail", ())] if name in _own_tools(member) else []
     digests = [digest for holder in holders for digest in holder.get("pictures", ())][-2 * MOST_AT_ONCE :]
     stored = Picture.objects.filter(team=member.root_team_id, digest__in=digests)
     return [types.ImageContent(data=b64encode(one.data).decode(), mime_type=one.media_type) for one in stored]
@@ -131,12 +138,16 @@ def pictures_in(member: Member, name: str, answer: Any) -> list[types.ImageConte
 
 def call(request: MemberRequest, name: str, arguments: Json, call_id: object) -> tuple[Any, bool]:
     """The answer, and whether it is an error. A finished team tool answers as it would one of our own members."""
-    if tool := OWN_TOOLS.get(name):
+    if tool := _own_tools(request.auth).get(name):
         answer = tool.output.model_validate(tool.route(request, tool.arguments.parse(arguments)))
         shown = answer.model_dump(mode="json", by_alias=True, exclude={"tools"})  # the client has its own list
         return shown, shown.get("status") == "refused" and name != "withdraw_request"
     spec = TeamCall.parse({"id": call_id, "tool": name, "input": arguments})
     outcome = routes.call_team_tool(request, spec, Patience(wait=WAIT))
-    if outcome["status"] == "waiting":
+    if request.auth.capabilities.takes_prompts:
+        sessions.note_answer(find_call(request.auth, outcome["id"]), is_final=outcome["status"] != "waiting")
+        if outcome["status"] == "waiting":
+            return {"status": "waiting", "next": "End your turn now. The result will be your next prompt."}, False
+    elif outcome["status"] == "waiting":
         return {"id": outcome["id"], "status": "waiting", "next": "Call wait_for_call with this id."}, False
     return outcome["error"] or outcome["result"], outcome["status"] == "refused"

@@ -14,6 +14,7 @@ from agents.core.overview import Group, TeamFilter
 from agents.core.text import counted, in_a_list
 from agents.models import Grant, Server, preferences
 from agents.models.providers import NO_KEY, chosen_provider
+from agents.queries.external import agent_backends
 from agents.queries.folders import data_dir, disk_is_full
 from agents.queries.key import configured_endpoint
 from agents.queries.overview import grouped, last_look, matching
@@ -57,7 +58,7 @@ def obstacles(page: Page) -> Context:
     return {
         "disk_full": disk_is_full(),
         "disk_filled_by": cause[1] if cause and page.person.teams().filter(pk=cause[0]).exists() else "",
-        "no_key": not configured_endpoint(),
+        "no_key": not (configured_endpoint() or agent_backends().exists()),
         "provider_problem": problem if (problem := chosen_provider().problem) != NO_KEY else "",
         "disabled": not preferences().swarms_enabled,
         "switch_is_fixed": settings.ENABLE_SWARMS is not None,

@@ -10,16 +10,13 @@ from agents.core.price_list import guessed_price
 from agents.core.providers import PROVIDERS
 from agents.core.text import in_a_list
 from agents.forges.logins import accounts_in_variables
-from agents.models import Backend, Forge, NotificationTarget, preferences
-from agents.models.base import State
+from agents.models import Forge, NotificationTarget, preferences
 from agents.queries.caps import present_use
-from agents.queries.external import running_on
 from agents.queries.folders import sandboxed
 from agents.queries.grants import grants_left_by, in_words
 from agents.queries.model_names import unpriced_in_use
 from agents.queries.people import all_accounts
 from dashboard.access import visible_tokens
-from dashboard.forms.backends import BackendForm
 from dashboard.forms.forges import ForgeForm
 from dashboard.forms.server import CapsForm, PriceForm, ServerTiersForm
 from dashboard.forms.team_settings import DefaultsForm
@@ -98,17 +95,6 @@ def people(page: Page) -> Context:
 @panel("tokens", "settings/token_list.html")
 def tokens(page: Page) -> Context:
     return {"tokens": visible_tokens(page.person).select_related("user", "team").order_by("-pk")}
-
-
-@panel("backends", "settings/backend_sections.html")
-def backends(page: Page) -> Context:
-    return {"backends": [described(backend) for backend in Backend.objects.all()], "form": BackendForm()}
-
-
-def described(backend: Backend) -> State:
-    """All that may be shown of it: of its variables, only the names."""
-    shown = {name: getattr(backend, name) for name in ("name", "command", "purpose", "created_at")}
-    return shown | {"variables": list(backend.variables), "members": running_on(backend)}
 
 
 @panel("forges", "settings/forge_sections.html")

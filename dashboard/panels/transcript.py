@@ -9,14 +9,15 @@ from functools import partial
 
 from django.db.models import Count, F, Sum
 
-from agents.core.states import GONE, CallStatus, Progress, TeamStatus
+from agents.core.states import GONE, CallStatus, MemberStatus, Progress, TeamStatus
 from agents.core.text import clip
-from agents.models import Checkout, Member, Message, ToolCall, preferences
+from agents.models import AgentSession, Checkout, Event, Member, ToolCall, preferences
 from agents.models.step_reads import current_task
 from agents.queries.members import find_member, model_of
 from agents.queries.processes import live_processes
 from agents.queries.standing import member_sentence
 from agents.reports.transcript import (
+    Doing,
     Heard,
     Step,
     context_of,
@@ -74,6 +75,7 @@ def transcript(page: Page) -> Context:
         "processes": live_processes().filter(member=member) if page.at is None else [],
         "task": current_task(member),
         "usage": usage,
+        "session": AgentSession.objects.filter(member=member).first() if member.capabilities.takes_prompts else None,
         "model": model_of(member, server),
         "models": sorted(server.price_table),
         "may_steer": may_steer,
@@ -97,12 +99,19 @@ def _doings(page: Page, member: Member) -> Context:
     total = (member.calls.filter(created_at__lte=until) if until else member.calls).count()
     last = _last_shown(page, member, total)
     doings = doings_of(member, max(last - STEPS, 0), last, until=until, limit=2 * SHOWN_MAIL)
-    return {"doings": [_shown_doing(one, page.person.name) for one in doings], **_paging(page, member, last, total)}
+    is_speaking = member.capabilities.takes_prompts and member.status == MemberStatus.ACTIVE
+    return {
+        "doings": [_shown_doing(one, page.person.name) for one in doings],
+        "streams": is_speaking and page.at is None and last == total,
+        **_paging(page, member, last, total),
+    }
 
 
-def _shown_doing(doing: ToolCall | Message, reader: str) -> Context:
+def _shown_doing(doing: Doing, reader: str) -> Context:
     if isinstance(doing, ToolCall):
         return {"shown": ShownCall(doing, reader, is_reported=True)}
+    if isinstance(doing, Event):
+        return {"told": doing, "text": clip(str(doing.data.get("message", "")), SHOWN_CHARACTERS)}
     return {"message": doing, "text": clip(doing.text, SHOWN_CHARACTERS)}
 
 

@@ -24,11 +24,12 @@ def _above_zero(seconds: float | None) -> float | None:
 Goal = Annotated[str, typer.Argument(metavar="GOAL", help="What the team is to do.")]
 Workspace = Annotated[Path, typer.Option(metavar="DIR", help="The project's folder.")]
 Playbook = Annotated[str | None, typer.Option(metavar="SLUG", help="Run its stages, with the goal as their task.")]
-Budget = Annotated[str, typer.Option(metavar="USD", help="Spend never passes it.")]
+Budget = Annotated[str, typer.Option(metavar="USD", help="Only a backend's agent can pass it.")]
 Allow = Annotated[
     list[str] | None, typer.Option(metavar="RULE", help="Allow such calls, as in 'Bash(pytest *)'. Repeat it for more.")
 ]
 Check = Annotated[str, typer.Option(metavar="COMMAND", help="Verify the work with it, as in 'make test'.")]
+Backend = Annotated[str, typer.Option(metavar="NAME", help="Run the members on this registered backend.")]
 Timeout = Annotated[float | None, typer.Option(metavar="S", callback=_above_zero, help="Stop after so many seconds.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Let a person answer in a browser, in place of refusing.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
@@ -44,6 +45,7 @@ def run(
     budget: Budget = "10",
     allow: Allow = None,
     check: Check = "",
+    backend: Backend = "",
     timeout: Timeout = None,
     wait: Wait = False,
     as_json: AsJson = False,
@@ -60,7 +62,7 @@ def run(
     from swarmweb import database
     from swarmweb.headless.run import Order, Run
 
-    order = Order(goal, workspace, playbook, budget, allow or [], timeout, wait, as_json, port, check)
+    order = Order(goal, workspace, playbook, budget, allow or [], timeout, wait, as_json, port, check, backend)
     headless = Run(Person(database.prepare()), order, THREADS)
     for number in (*STOP_SIGNALS, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as it is under nohup

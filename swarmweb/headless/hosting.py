@@ -54,7 +54,7 @@ class Host:
             self._was_served = served
         if served:  # They would bind their members to this process, which no longer sweeps.
             background.close(0)
-        if not served and configured_endpoint():
+        if not served and _can_run(team):
             if self._crew is None:
                 presence.become_runner(DataFolder(settings.DATA_DIR))
                 worker.allow_many_open_files()
@@ -74,7 +74,7 @@ class Host:
 
     def _change_over(self, team: Team, *, served: bool) -> None:
         if self._was_served is not None:
-            tell(_news_of_server(served=served))
+            tell(_news_of_server(team, served=served))
         if served and not environment.text("SWARMWEB_PUBLIC_URL"):
             settings.PUBLIC_URL = DataFolder(settings.DATA_DIR).last_url() or settings.PUBLIC_URL
         elif not served:
@@ -106,9 +106,13 @@ class Host:
         return url
 
 
-def _news_of_server(*, served: bool) -> str:
+def _can_run(team: Team) -> bool:
+    return bool(configured_endpoint() or team.settings.backend)
+
+
+def _news_of_server(team: Team, *, served: bool) -> str:
     if served:
         return "A server has started, and takes the team over."
-    if configured_endpoint():
+    if _can_run(team):
         return "The server has stopped, so the team goes on in this process."
     return "The server has stopped, and this process has no API key. The team goes on when the server is back."

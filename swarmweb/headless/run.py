@@ -43,6 +43,7 @@ _OPTIONS = {
     "playbook": "--playbook",
     "budget_usd": "--budget",
     "check": "--check",
+    "settings.backend": "--backend",
     "permissions.allow": "--allow",
 }
 
@@ -61,6 +62,7 @@ class Order:
     as_json: bool
     port: int
     check: str = ""
+    backend: str = ""
 
 
 class Run:
@@ -80,7 +82,7 @@ class Run:
 
     def carry_out(self) -> int:
         """Runs the team to its end, and gives the exit status."""
-        _require_agents()
+        _require_agents(self._order)
         self._host.prepare()
         team = _create_team(self._person, self._order)
         terminal.tell(f"Started {team.name}, with a budget of ${team.budget_usd:.2f}. Ctrl-C stops it.")
@@ -138,11 +140,11 @@ class Run:
         team.refresh_from_db()
 
 
-def _require_agents() -> None:
+def _require_agents(order: Order) -> None:
     """A server or a worker has a key of its own."""
     if not preferences().swarms_enabled:
         raise ImproperlyConfigured("The master switch is off, so no agent can run. It is under Settings > General.")
-    if not (is_served() or configured_endpoint()):
+    if not (is_served() or configured_endpoint() or order.backend or preferences().team_defaults.backend):
         raise ImproperlyConfigured(chosen_provider().problem)
 
 
@@ -157,7 +159,8 @@ def _create_team(person: Person, order: Order) -> Team:
         "playbook": order.playbook,
         "budget_usd": order.budget.strip().removeprefix("$"),
         "permissions": {"allow": order.allow},
-        "settings": {} if order.wait else {"human_input_mode": "NEVER"},
+        "settings": ({} if order.wait else {"human_input_mode": "NEVER"})
+        | ({"backend": order.backend} if order.backend else {}),
     }
     try:
         with DataFolder(settings.DATA_DIR).lock("naming"):  # Two runs with one goal would pick one name.

@@ -59,13 +59,14 @@ def small_targets(page, within="main"):
 
 
 def panels_shown(page):
-    """Every panel's elements, attributes and text, as lines. Ages count by themselves, so their text is left out."""
+    """Every panel's elements, attributes and text, as lines. Ages and closed dialogs' forms are left out."""
     return page.evaluate(
         """() => {
           const lines = node => {
             if (node.nodeType === Node.TEXT_NODE) return node.data.trim() || [];
             const attributes = [...node.attributes].map(({ name, value }) => `${name}=${value}`).sort();
-            const children = node.matches("time[data-as$=age]") ? [] : [...node.childNodes];
+            const isLeftOut = node.matches("time[data-as$=age], dialog:not([open]) [data-keep]");
+            const children = isLeftOut ? [] : [...node.childNodes];
             return [`<${node.localName} ${attributes.join(" ")}>`, ...children.flatMap(lines)];
           };
           return [...document.querySelectorAll(".panel:not(.panel .panel)")].flatMap(lines);

@@ -148,7 +148,7 @@ def test_a_task_s_metadata_cannot_grow_past_the_limit_bit_by_bit(swarm, api):
     assert api.ok("PATCH", "/teams/shop/tasks/1", {"metadata": {"one": None, "two": half}})["metadata"] == {"two": half}
 
 
-@pytest.mark.parametrize("arguments", [{"a" * 5000: 1}, dict.fromkeys(map(str, range(1000)))], ids=["long", "many"])
+@pytest.mark.parametrize("arguments", [{"a" * 5000: 1}, dict.fromkeys(map(str, range(1000)), 1)], ids=["long", "many"])
 def test_a_refusal_is_short_however_much_is_wrong(swarm, api, arguments):
     team = swarm.team(goal="")
 

@@ -5,15 +5,16 @@ from typing import Any
 from agents.core.text import headline
 from agents.core.tools.registry import MCP_PREFIX, facts_of
 
-# For Claude Code's tools, whose names are verbs already.
+# For other programs' tools, whose names are verbs already.
 _TARGETS = {
     **dict.fromkeys(["Bash", "PowerShell", "Monitor"], "command"),
-    **dict.fromkeys(["Read", "Write", "Edit", "MultiEdit"], "file_path"),
+    **dict.fromkeys(["Read", "Write", "Edit", "MultiEdit", "Delete", "Move"], "file_path"),
     **dict.fromkeys(["Glob", "Grep"], "pattern"),
     **dict.fromkeys(["Agent", "Task"], "description"),
     "NotebookEdit": "notebook_path",
     "WebFetch": "url",
     "WebSearch": "query",
+    "Use": "title",
     "Skill": "skill",
     "SendMessage": "to",
     "TaskCreate": "subject",

@@ -3,7 +3,7 @@
 from typing import Any
 
 COMMAND_TOOLS = ("Bash", "bash", "Monitor")
-EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "edit_file")
+EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "Delete", "Move", "write_file", "edit_file")
 READING_TOOLS = ("Read", "NotebookRead", "read_file")
 SEARCH_TOOLS = ("Grep", "Glob", "LS", "grep", "glob")
 LAUNCH_TOOLS = ("Agent", "Task")

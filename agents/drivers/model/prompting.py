@@ -44,13 +44,15 @@ def system_prompt(member: Member, files: RepositoryFiles, playbooks: list[Found]
         instructions=[(one.path, one.text) for one in instructions],
         playbooks=playbooks,
     )
-    if not (files.skills and member.definition.may_use("read_file")):
+    if not (files.skills and member.capabilities.runs_tools_here and member.definition.may_use("read_file")):
         return prompt
     room = min(MAX_DESCRIPTION, SKILL_CHARACTERS // len(files.skills))
     return f"{prompt}\n\n{_render('repository_skills', skills=files.skills, room=room)}"
 
 
 def external_instructions(member: Member) -> str:
+    if member.capabilities.takes_prompts:  # It gets the rest with its first prompt.
+        return _render("agent_tools", member=member)
     return _render("external", **_identity(member), silence_limit=member.team.root.settings.silence_limit)
 
 
@@ -59,6 +61,7 @@ def _identity(member: Member) -> dict[str, object]:
     limits = f"\n\nYour role has limits, apart from the team tools. {role.limits.in_words()}" if role.limits else ""
     return {
         "member": member,
+        "is_ours": member.capabilities.has_conversation,
         "team": member.team,
         "goal": clip(member.team.goal, 4_000),
         "role": role,

@@ -3,7 +3,6 @@
 import secrets
 
 from agents.actions import ledger
-from agents.actions.authority import require_alive
 from agents.actions.status import wake
 from agents.core.errors import Conflict, Refusal, Unavailable
 from agents.core.external import Proposal, Report, TeamCall
@@ -13,10 +12,6 @@ from agents.drivers.process.presence import require_live
 from agents.models import Member, ToolCall
 from agents.models.step_reads import current_task
 from agents.outbox import locked
-from agents.permissions.gate import Fetching, McpCall, Reading
-from agents.permissions.reported import is_risky, operation_of
-from agents.queries import gate
-from agents.queries.attempts import place_of
 from agents.queries.external import known_call
 from agents.queries.folders import folder_of
 
@@ -74,12 +69,7 @@ def _admit(member: Member, spec: TeamCall) -> ToolCall | None:
 def _require_authority(member: Member, proposal: Proposal, cwd: str) -> None:
     if member.interrupted:
         raise Unavailable(INTERRUPTED)
-    gate.require_tool(member, proposal.tool)
-    operation = operation_of(proposal.tool, proposal.input, place_of(member, cwd))
-    if not isinstance(operation, Reading):
-        require_alive(member.team)
-    if is_risky(proposal.tool, operation) and not isinstance(operation, Reading | McpCall | Fetching):
-        gate.require_editor(member)
+    reported_calls.require_authority(member, proposal.tool, proposal.input, cwd)
 
 
 def _id_of(spec: TeamCall) -> str:

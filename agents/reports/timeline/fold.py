@@ -227,7 +227,7 @@ class Fold:
 
     def model_answered(self, event: Logged) -> Life | None:
         life = self._life(event, event.lane)
-        if life is None or event.data.get("correction"):
+        if life is None or event.data.get("correction") or not life.takes_steps:
             return life
         doing, began = life.doing(), _time_in(event.data, "started_at")
         is_a_failed_try = doing.kind == SpanKind.BACKOFF and not (began and event.data["tokens"]["output"])

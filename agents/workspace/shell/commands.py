@@ -78,7 +78,7 @@ class Output(Protocol):
 
 
 @dataclass(frozen=True)
-class _Launch:
+class Launch:
     """`release` lets go of the command's folders once it is dead, so that the guard can clear them."""
 
     words: list[str]
@@ -106,7 +106,7 @@ def run(
     limits = iter([args.timeout])
     with _prepared(folder, args, setting, abort) as launch, closing(setting.kept_file(folder)) as file:
         output = CommandOutput(folder.secrets(), on_output, file if keeps_output else None)
-        return _see_through(folder, launch, abort, output, lambda: next(limits, None))
+        return see_through(folder, launch, abort, output, lambda: next(limits, None))
 
 
 @waiting()
@@ -120,7 +120,7 @@ def run_in_background(
         return math.inf
 
     with _prepared(folder, args, setting, abort) as launch:
-        return _see_through(folder, launch, abort, output, endless)
+        return see_through(folder, launch, abort, output, endless)
 
 
 def keep_running(
@@ -130,38 +130,39 @@ def keep_running(
 
     `chore` is done meanwhile, and gives the seconds until it is next.
     """
-    launch = _Launch(_shell(folder, args), folder.root, variables)
-    return _see_through(folder, launch, abort, CommandOutput(folder.secrets(), lambda _: None), chore)
+    launch = Launch(shell_words(folder, args.command), folder.root, variables)
+    return see_through(folder, launch, abort, CommandOutput(folder.secrets(), lambda _: None), chore)
 
 
 @contextmanager
-def _prepared(folder: Folder, args: Bash, setting: Setting, abort: Abort) -> Iterator[_Launch]:
+def _prepared(folder: Folder, args: Bash, setting: Setting, abort: Abort) -> Iterator[Launch]:
     if abort.is_set:
         raise Aborted
     if setting.sandboxed and not sandbox.available():
         raise Unavailable("The sandbox does not work on this machine. Install bubblewrap, or use another mode.")
     with ExitStack() as watched, ExitStack() as held:
-        with _refusing_faults():
-            words = _shell(folder, args)
+        with refusing_faults():
+            words = shell_words(folder, args.command)
             held.enter_context(scratch.held(folder.scratch))
             folder.tmp.mkdir(exist_ok=True)
             folder.tmp.chmod(0o700)
             variables = environment(folder, {"TMPDIR": str(folder.tmp), **setting.variables})
             watch = watched.enter_context(pipelines.watching(args.command, variables))
-            launch = _Launch(words, folder.root, watch.variables, watch.descriptors, watch, held.close)
+            launch = Launch(words, folder.root, watch.variables, watch.descriptors, watch, held.close)
             if setting.sandboxed:
                 options = held.enter_context(sandbox.options(folder, args, setting.view, watch.variables, abort))
                 shared = None if args.network else setting.network
                 file = held.enter_context(in_a_file([*options, *(shared.options if shared else [])]))
                 words = [*(shared.entry if shared else []), sandbox.program(), "--args", str(file), "--", *words]
                 # Until the sandbox stands, nothing may depend on the command's variables or its folder.
-                launch = _Launch(words, Path("/"), {}, (file, *watch.descriptors), watch, held.close)
+                launch = Launch(words, Path("/"), {}, (file, *watch.descriptors), watch, held.close)
         yield launch
 
 
-def _see_through(
-    folder: Folder, launch: _Launch, abort: Abort, output: Output, more_time: Callable[[], float | None]
+def see_through(
+    folder: Folder, launch: Launch, abort: Abort, output: Output, more_time: Callable[[], float | None]
 ) -> CommandResult:
+    """Starts the process, and follows it for as long as `more_time` gives seconds. Its group is then killed."""
     guard, exit_code = DiskGuard(folder), None
     with _start(launch) as process, _Reader(process, output) as reader:
         try:
@@ -202,18 +203,18 @@ class _Reader(selectors.DefaultSelector):
         self._output.finish()
 
 
-def _shell(folder: Folder, args: Bash) -> list[str]:
+def shell_words(folder: Folder, command: str) -> list[str]:
     if not folder.root.is_dir():
         raise Unavailable(f"The working folder {folder.root} is gone, so nothing was run.")
     path = os.pathsep.join(entry for entry in os.get_exec_path() if is_out_of_reach(entry, folder))
     # The gate reads a command as bash does, and another shell would split some of them differently.
     if not (bash := shutil.which("bash", path=path)):
         raise Unavailable("bash is not installed on the server, so no command can run.")
-    return [bash, "-c", "--", args.command]
+    return [bash, "-c", "--", command]
 
 
-def _start(launch: _Launch) -> subprocess.Popen[bytes]:
-    with _refusing_faults():
+def _start(launch: Launch) -> subprocess.Popen[bytes]:
+    with refusing_faults():
         return subprocess.Popen(
             ["/bin/sh", "-c", _WATCHDOG, "sh", *launch.words],
             cwd=launch.cwd,
@@ -227,7 +228,7 @@ def _start(launch: _Launch) -> subprocess.Popen[bytes]:
 
 
 @contextmanager
-def _refusing_faults() -> Iterator[None]:
+def refusing_faults() -> Iterator[None]:
     try:
         yield
     except ValueError as error:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from pathlib import Path
@@ -63,6 +63,10 @@ class View:
     projects: Sequence[str] = ()  # Other people's work, which is hidden even where it lies among the system's files.
     secret_files: Sequence[str] = ()
     readable: Callable[[str], bool] = lambda path: False  # Whether a rule lets this secret file be read.
+    # The rest is for an agent that runs in the sandbox as a whole.
+    home: Path | None = None  # Stands in for the home folder, and is kept.
+    programs: Sequence[Path] = ()  # Shown as the toolchains are.
+    more: Mounts = field(default_factory=dict)
 
 
 def trusted_path() -> str:
@@ -121,7 +125,10 @@ def _mounts(folder: Folder, args: Bash, view: View, throwaway: Path, abort: Abor
     mounts: Mounts = {path: Access.READ for path in map(Path, _SYSTEM) if path.exists() and not path.is_symlink()}
     mounts |= dict.fromkeys(_projects_among(mounts, view), Access.HIDDEN)
     mounts |= dict.fromkeys(map(Path, _SHARED), Access.SCRATCH)
-    mounts |= {home: StandIn(_new_home(throwaway), Access.WRITE), TMP: StandIn(folder.tmp, Access.WRITE)}
+    mounts |= {
+        home: StandIn(_furnished(view.home or throwaway / "home"), Access.WRITE),
+        TMP: StandIn(folder.tmp, Access.WRITE),
+    }
     mounts |= dict.fromkeys(_added_folders(view, data_dir), Access.READ)
     own = {path: access for path, access in _repository(folder).items() if path.exists() and path not in (home, TMP)}
     mounts |= {**own, root: Access.WRITE, data_dir: Access.HIDDEN}
@@ -140,12 +147,17 @@ def _mounts(folder: Folder, args: Bash, view: View, throwaway: Path, abort: Abor
     theirs = folder.worktree.checkout if folder.worktree else top
     environments = (survey(theirs, skip=[data_dir]) if folder.worktree else found).environments
     _add_toolchains(mounts, folder, toolchains.places([theirs / name for name in environments], folder))
+    _add_toolchains(mounts, folder, view.programs)
+    mounts |= view.more
     mounts |= _hiding(hidden_files.to_hide(folder, top, found, view.secret_files, view.readable), mounts)
     caches.lend(folder.caches, found.manifests, args.command, abort)
     # Where the person's own folders are shown, none is made just to mount on.
     for path in sorted(mounts):
         if _shows(path, mounts) and not os.path.exists(path):
             mounts = {other: access for other, access in mounts.items() if not other.is_relative_to(path)}
+    for path in mounts if view.home else ():
+        if view.home and _around(path, mounts) == home:
+            _make_way_to(view.home, path.relative_to(home), for_folder=_source_of(path, mounts).is_dir())
     return mounts | _guards(mounts)
 
 
@@ -172,9 +184,9 @@ def _added_folders(view: View, data_dir: Path) -> Iterator[Path]:
             yield path
 
 
-def _new_home(throwaway: Path) -> Path:
-    home = throwaway / "home"
+def _furnished(home: Path) -> Path:
     for name, text in caches.home_files().items():
+        _make_way_to(home, Path(name), for_folder=False)
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text)
     return home
@@ -236,15 +248,25 @@ def _guards(mounts: Mounts) -> Mounts:
     Whatever is mounted deep inside one gets a fresh folder at the first step there, which no command can replace.
     """
     guards: Mounts = {}
-    for path, access in mounts.items():
+    for path in mounts:
         around = _around(path, mounts)
         outer = mounts[around] if around else None
         if around and isinstance(outer, StandIn) and outer.access is Access.WRITE and around != Path.home().resolve():
             first = path.relative_to(around).parts[0]
             guards |= {} if around / first == path else {around / first: Access.SCRATCH}
-            source = access.source if isinstance(access, StandIn) else path
-            _make_way(outer.source / first, for_folder=around / first != path or source.is_dir())
+            _make_way(outer.source / first, for_folder=around / first != path or _source_of(path, mounts).is_dir())
     return guards
+
+
+def _source_of(path: Path, mounts: Mounts) -> Path:
+    return access.source if isinstance(access := mounts[path], StandIn) else path
+
+
+def _make_way_to(home: Path, inside: Path, *, for_folder: bool) -> None:
+    """Removes any link that an agent left on the way to a place in its home. It is not running meanwhile."""
+    for folder in reversed(inside.parents[:-1]):
+        _make_way(home / folder, for_folder=True)
+    _make_way(home / inside, for_folder=for_folder)
 
 
 def _make_way(spot: Path, *, for_folder: bool) -> None:

@@ -16,6 +16,8 @@ from agents.workspace.disk import delete_folder
 MAX_TMP = 4 * 2**30
 MAX_CACHES = 20 * 2**30
 DISCARDED = ".discarded-"
+# Begins the name of the folder with an agent's sessions, which stays until its team is archived or deleted.
+AGENT = "agent-"
 
 
 def teams_dir(data_dir: Path) -> Path:

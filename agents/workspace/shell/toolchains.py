@@ -50,6 +50,18 @@ def places(environments: Iterable[Path], folder: Folder) -> Iterator[Path]:
             yield from (path for path in (base, *_around(base.parent)) if path == base.parent or not path.is_symlink())
 
 
+def needed_by(files: Iterable[Path]) -> Iterator[Path]:
+    """Gives what a command that an administrator wrote needs, from the programs, scripts and folders that it names."""
+    for path in (spelling for file in files for spelling in (file, Path(os.path.realpath(file)))):
+        programs = path if os.path.isdir(path) else path.parent
+        yield path
+        yield from [folder for folder in path.parents if folder.name == "node_modules"][-1:]
+        if programs.name == "bin":
+            yield from (programs, *_around(programs.parent), *_linked_programs(programs))
+            for base in _base_interpreters(programs.parent):
+                yield from (base, *_around(base.parent))
+
+
 def _around(prefix: Path) -> list[Path]:
     if any(os.path.exists(prefix / mark) for mark in _MARKS_OF_A_TOOLCHAIN):
         return [prefix]

@@ -3,7 +3,9 @@
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Iterator, Mapping
+from itertools import dropwhile
 from pathlib import Path
 
 from agents.core.errors import Forbidden
@@ -63,6 +65,21 @@ def require_own_code(command: str, folder: Folder) -> None:
                 f"It would run {word} from the working folder, where agents write, outside the sandbox. "
                 "Keep that file elsewhere, and give its full path."
             )
+
+
+def files_named_by(command: str, variables: Mapping[str, str]) -> Iterator[Path]:
+    """The programs and other files that a command names, and the folders in which its variables have it search."""
+    words = [os.path.expanduser(word) for simple in _simple_commands(command) for word in simple]
+    programs = [shutil.which(word, path=variables.get("PATH")) or "" for word in words if "/" not in word]
+    searched = [value for name, value in variables.items() if name.endswith("PATH")]
+    named = [*words, *programs, *(entry for value in searched for entry in value.split(os.pathsep))]
+    return (Path(name) for name in named if os.path.isabs(name) and os.path.exists(name))
+
+
+def program_of(command: str) -> str:
+    """The last program that a command line starts."""
+    simple = (list(dropwhile(_BEFORE_A_PROGRAM.fullmatch, words)) for words in _simple_commands(command))
+    return next((words[0] for words in reversed(list(simple)) if words), "")
 
 
 def _loaded_by(command: str) -> Iterator[str]:

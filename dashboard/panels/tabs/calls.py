@@ -127,6 +127,8 @@ class ShownCall:
     def ruling(self) -> Ruling | None:
         """None for the team tools, which the gate does not judge."""
         verdict = self.call.verdict
+        if self.call.unasked:
+            return Ruling("error", "Done without asking")
         if verdict and verdict.outcome == "deny":
             return Ruling("shield", "Denied by rule" if verdict.rule else "Denied", verdict.rule)
         if self.request:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from math import ceil, floor, log10
 
 from agents.core.purposes import apportion
+from agents.core.text import in_a_list
+from agents.models import Member
+from agents.queries.external import prompted_members
 from agents.reports.cost import NO_TASK, Point, Spend, SpentOn, cost_report
 from agents.reports.flow import time_of
 from dashboard.panels.page import Page
@@ -19,7 +22,7 @@ _PURPOSES = {
     "results_usd": ("Tool results", "cyan", "Files, searches and commands' output"),
     "mail_usd": ("Mail", "orange", "The goal, tasks and messages"),
     "output_usd": ("Output", "purple", "Replies and thinking, written and read again"),
-    "unknown_usd": ("Not recorded", "plain", "It was imported without its conversation"),
+    "unknown_usd": ("Not recorded", "plain", "An agent reported only the sum, or an import lacked the conversation"),
 }
 
 
@@ -72,8 +75,11 @@ def cost(page: Page) -> Context:
         "task": sorted(work, key=lambda row: -row.cost_usd),
         "model": report.by_model,
     }
+    agents = prompted_members(page.team)
     return {
         "report": report,
+        "reporting": _names([one for one in agents if one.agent_session.reports_cost]),
+        "silent": _names([one for one in agents if not one.agent_session.reports_cost]),
         "total": report.total,
         "guessed": [row for row in report.by_model if row.guessed_usd],
         "cache_hits": f"{report.total.cache_hit_rate:.0%}",
@@ -82,6 +88,10 @@ def cost(page: Page) -> Context:
         "curve": _curve(report.over_time) if report.total.cost_usd else None,
         "breakdowns": [(noun, _bars(rows)) for noun, rows in breakdowns.items()],
     }
+
+
+def _names(members: list[Member]) -> str:
+    return in_a_list([member.name for member in members]) if members else ""
 
 
 def _parts(spent_on: SpentOn, total: float) -> list[Part]:

@@ -47,6 +47,7 @@ _MARKERS: dict[str, tuple[str, str]] = {
     EventType.RESUMED: ("retry", ""),
     EventType.SPAWNED: ("spawn", "strong"),
     EventType.RESPAWNED: ("retry", ""),
+    EventType.PLANNED: ("task", ""),
     EventType.IDLE: ("idle", ""),
     EventType.INTERRUPTED: ("pause", ""),
     EventType.PROCESS_ENDED: ("terminal", ""),
@@ -229,6 +230,8 @@ class Drawing:
             entry.text, entry.tone = headline(f"Edited: {known.call}", 160), "edited"
         entry.took = call_took(known.call, self.by) if known else None
         entry.note = known.label if known and self._is_queued(event) else ""
+        if known and known.call.unasked:
+            entry.text = headline(f"Unasked: {entry.text}", 160)
         if not (fate := self._final_fate(call)) or (fate.has_run and not fate.failed):
             return
         entry.note = "Failed" if fate.has_run else fate.label

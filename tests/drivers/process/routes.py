@@ -4,6 +4,7 @@ ROUTES = [
     Route("admin", "GET", "/backends"),
     Route("admin", "POST", "/backends", {"name": "runner", "command": "true", "variables": {"A": "b"}}),
     Route("admin", "GET", "/backends/{name}"),
+    Route("admin", "POST", "/backends/{name}/try"),
     Route("admin", "DELETE", "/backends/{name}"),
     Route("owner", "POST", "/teams/{team}/members/{name}/token"),
 ]
@@ -22,5 +23,5 @@ OWN_TOKEN = [
 ]
 PAGES = {
     "owner": ["teams/<team>/members/<name>/token"],
-    "admin": [f"settings/backends{path}" for path in ("", "/add", "/<name>/remove")],
+    "admin": [f"settings/backends{path}" for path in ("", "/add", "/<name>/try", "/<name>/remove")],
 }

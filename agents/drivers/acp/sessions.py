@@ -1,0 +1,52 @@
+"""Keeps a member's session row: what its agent has yet to hear, and what it says that it has spent."""
+
+from collections.abc import Iterable
+from decimal import ROUND_UP, Decimal
+
+from agents.actions import spend
+from agents.core.prices import SMALLEST_USD
+from agents.llm.messages import Json
+from agents.models import AgentSession, Member, ToolCall
+from agents.outbox import locked
+
+# A larger report is a fault of the agent's, and would not fit in an export.
+DEAREST_REPORT = Decimal(1_000)
+
+
+def session_of(member: Member) -> AgentSession:
+    """The caller holds the lock."""
+    return AgentSession.objects.filter(member=member).first() or AgentSession.objects.create(member=member)
+
+
+def owe(member: Member, calls: Iterable[ToolCall]) -> None:
+    """Has the agent told of these calls with its next prompt."""
+    session = session_of(member)
+    session.change(owed=sorted({*session.owed, *(call.pk for call in calls)}))
+
+
+def settle(member: Member, calls: Iterable[ToolCall]) -> None:
+    session, known = session_of(member), {call.pk for call in calls}
+    if known.intersection(session.owed):
+        session.change(owed=[pk for pk in session.owed if pk not in known])
+
+
+def note_answer(call: ToolCall, *, is_final: bool) -> None:
+    """Notes whether the agent is being given a team tool's result, or only told to wait for it."""
+    with locked(call) as call:
+        (settle if is_final else owe)(call.member, [call])
+
+
+def note_usage(member: Member, usage: Json, model: str) -> None:
+    """Charges what the session has cost since the last report. The money is spent, so this needs no lease."""
+    with locked(member) as member:
+        session, cost = session_of(member), usage.get("cost", {})
+        session.change(context_used=min(usage["used"], 2**62), context_size=min(usage["size"], 2**62))
+        amount = cost.get("amount")
+        if cost.get("currency", "").upper() != "USD" or amount is None or not 0 <= amount < 10**6:
+            return
+        total = Decimal(repr(round(amount, 10))).quantize(SMALLEST_USD, ROUND_UP)
+        # An agent that has been started again may count from nothing.
+        added = total - session.cost_usd if total >= session.cost_usd else total
+        session.change(cost_usd=total, reports_cost=True)
+        if added:
+            spend.charge_reported(member, model, min(added, DEAREST_REPORT))
