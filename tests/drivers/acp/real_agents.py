@@ -19,7 +19,11 @@ class AgentsModel(ScriptedServer):
         body = json.loads(content)
         for message in body["messages"]:
             if isinstance(message["content"], list):
-                kept = [block for block in message["content"] if block["type"] != "thinking"]
+                kept = [
+                    block
+                    for block in message["content"]
+                    if block["type"] != "thinking" and block.get("text", "x").strip()
+                ]
                 message["content"] = kept or "(Nothing.)"
         return super().answer(json.dumps(body).encode())
 

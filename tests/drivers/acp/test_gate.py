@@ -51,8 +51,8 @@ def test_a_rejections_reason_is_its_next_prompt_in_the_same_turn(swarm, play):
 
 @pytest.mark.parametrize(
     "asked",
-    [read("notes/plan.txt"), read("link"), command("cat plan.txt", cwd="notes"), edit(("notes/plan.txt", "a", "b"))],
-    ids=["read", "link", "cd", "edit"],
+    [read("notes/plan.txt"), read("link"), command("cat notes/plan.txt"), edit(("notes/plan.txt", "a", "b"))],
+    ids=["read", "link", "command", "edit"],
 )
 def test_a_deny_rule_holds_however_the_file_is_reached(swarm, play, asked):
     (swarm.workspace / "notes").mkdir()
@@ -194,3 +194,11 @@ def test_a_secret_that_it_repeats_is_stored_nowhere(swarm, play):
     team = play.done()
     stored = str([list(team.events.values()), list(team.calls.values()), list(team.messages.values()), team.summary])
     assert secret not in stored and "It is [hidden]." in stored
+
+
+def test_a_command_that_starts_in_a_subfolder_shakes_off_no_deny_rule(swarm, play):
+    (swarm.workspace / "notes").mkdir()
+    agent = play.begin(permissions={"allow": ["Bash"], "deny": ["Read(notes/plan.txt)"]})
+    agent.ask(command("cat plan.txt", cwd="notes"))
+
+    assert play.cards()[0].call.input == {"command": "cd notes && cat plan.txt"}

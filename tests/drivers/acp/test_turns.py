@@ -79,8 +79,9 @@ def test_a_team_tool_that_waits_costs_no_prompt_and_no_process_until_its_result_
     assert agent.wait_until_ended() == []
     assert play.lead().waiting_for == "answer"
 
+    eventually(lambda: not play.lead().leased_until)
     swarm.answer("Euros.")
-    play.until(lambda: play.lead().leased_until)
+    swarm.run()
     again = play.stage.next_agent("session/load")
     assert again.opening["params"]["sessionId"] == "s1" and again.token != agent.token
     assert "Euros." in again.prompt()
