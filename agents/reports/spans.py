@@ -54,7 +54,7 @@ def spans_ended_by(event: Event) -> Iterator[tuple[Span, Place]]:
 def _ended_by(event: Event) -> Iterator[Span]:
     match event.type:
         case EventType.USAGE if not event.data.get("correction") and (paid := _model_call_of(event)):
-            yield _chat(paid)
+            yield from [_chat(paid)] if paid.max_tokens else []  # An agent reports only a sum, and no call.
         case EventType.TOOL_FINISHED if call := row_by_id(ToolCall, event.data["call"]):
             yield _tool(call, event.at)
         case EventType.MEMBER_UPDATED | EventType.IDLE | EventType.EXITED:

@@ -38,7 +38,8 @@ class BackendForm(Form):
     )
 
     def __init__(self, kind: str, *arguments: Any) -> None:
-        super().__init__(*arguments, auto_id=f"{kind}_%s")
+        super().__init__(*arguments)
+        self.auto_id = f"{kind}_%s"  # So that what was typed for one kind is not kept for another.
         self.kind, command = kind, self.fields["command"]
         if preset := PRESETS.get(kind):
             self.initial = {"name": kind, "command": preset.command}

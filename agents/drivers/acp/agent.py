@@ -159,7 +159,7 @@ def started(backend: Backend, folder: Folder, setting: Setting, abort: Abort) ->
     with waiting():
         from agents.drivers.acp.connection import connected
 
-    program, ending, messages = _program(backend, folder, setting), Abort(), SimpleQueue[Message]()
+    program, ending, messages = _program(backend, folder), Abort(), SimpleQueue[Message]()
     with ExitStack() as held, ExitStack() as agents_ends:
         held.enter_context(_alone(AgentFolders.of(folder), abort))
         (its_input, to_it), (from_it, its_output) = os.pipe(), os.pipe()
@@ -188,7 +188,7 @@ def _tools_url(backend: Backend) -> str:
     return f"{backend.variables.get('SWARMWEB_URL', settings.PUBLIC_URL).rstrip('/')}/api/v1/mcp"
 
 
-def _program(backend: Backend, folder: Folder, setting: Setting) -> Program:
+def _program(backend: Backend, folder: Folder) -> Program:
     preset = preset_of(backend)
     unconfined.require_own_code(backend.command, folder)
     if not is_installed(backend.command, backend.variables.get("PATH", "")):
@@ -200,7 +200,6 @@ def _program(backend: Backend, folder: Folder, setting: Setting) -> Program:
         root=folder.root.resolve(),
         folders=AgentFolders.of(folder),
         tools_url=_tools_url(backend),
-        sandboxed=setting.sandboxed,
     )
     program = preset.program(start)
     return replace(

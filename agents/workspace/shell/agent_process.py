@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agents.core.abort import Abort
+from agents.core.errors import Forbidden
 from agents.core.secrets import Secrets
 from agents.core.tools.workspace import Bash
 from agents.workspace.disk import delete_folder
@@ -52,7 +53,11 @@ class AgentFolders:
 
 @dataclass(frozen=True, kw_only=True)
 class Program:
-    """How to start an agent. Files are named from their folder, and `masks` from the working folder."""
+    """How to start an agent. Files are named from their folder.
+
+    `masks` are the project's files from which the agent would load code. The sandbox shows that text in the place of
+    each, or an empty folder. Where it cannot, the agent is not started.
+    """
 
     command: str
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -60,7 +65,7 @@ class Program:
     state_files: Mapping[str, str] = field(default_factory=dict)  # They are written again at each start.
     readable: Sequence[Path] = ()  # More that the sandbox shows, such as the agent's own configuration.
     programs: Sequence[Path] = ()  # What it may have to start, beyond what its command names.
-    masks: Mapping[str, str] = field(default_factory=dict)  # The text that the sandbox shows in a file's place.
+    masks: Mapping[Path, str] = field(default_factory=dict)
     nests_a_sandbox: bool = False  # It starts bubblewrap itself, which root cannot do without its capabilities.
 
 
@@ -74,6 +79,7 @@ def prepared(
 ) -> Iterator[commands.Launch]:
     """Lays out the agent's folders and its sandbox. It will read the first of `pipes`, and write to the second."""
     folders, (reading, writing) = AgentFolders.of(folder), pipes
+    _require_maskable(program, sandboxed=setting.sandboxed)
     with ExitStack() as held:
         with commands.refusing_faults():
             held.enter_context(scratch.held(folder.scratch))
@@ -123,8 +129,20 @@ def _lay_out(folders: AgentFolders, program: Program, script: str) -> None:
         write_bytes(folders.state, name, text.encode())
 
 
-def _mask_name(path: str) -> str:
-    return f"mask-{scratch.name_for(Path(path))}"
+def _mask_name(path: Path) -> str:
+    return f"mask-{scratch.name_for(path)}"
+
+
+def _require_maskable(program: Program, *, sandboxed: bool) -> None:
+    """A link may lead elsewhere in the sandbox than it does here."""
+    for path in program.masks:
+        if any(step.is_symlink() for step in (path, *path.parents)):
+            why = "It is reached through a link, which the sandbox cannot hide."
+        elif path.exists() and not sandboxed:
+            why = "Only the sandbox can hide it, and there is none here."
+        else:
+            continue
+        raise Forbidden(f"The agent was not started, since {path} could make it run code without asking. {why}")
 
 
 def _script_for_commands(
@@ -145,9 +163,8 @@ def _view(folder: Folder, program: Program, view: sandbox.View, variables: Mappi
     folders = AgentFolders.of(folder)
     more: Mounts = {path: Access.READ for path in program.readable if path.exists()}
     more |= {folders.state: Access.WRITE, folders.given: Access.READ}
-    for name in program.masks:
-        if (path := (folder.root / name).resolve()).is_file():
-            more[path] = StandIn(folders.given / _mask_name(name), Access.READ)
+    for path in filter(Path.exists, program.masks):
+        more[path] = Access.HIDDEN if path.is_dir() else StandIn(folders.given / _mask_name(path), Access.READ)
     home = Path(variables.get("HOME", "/")).resolve()
     if "HOME" in program.variables and home.is_dir() and not Path.home().resolve().is_relative_to(home):
         more[home] = Access.WRITE  # An administrator has given the agent a home of its own.

@@ -19,11 +19,8 @@ class AgentsModel(ScriptedServer):
         body = json.loads(content)
         for message in body["messages"]:
             if isinstance(message["content"], list):
-                kept = [
-                    block
-                    for block in message["content"]
-                    if block["type"] != "thinking" and block.get("text", "x").strip()
-                ]
+                kept = [block for block in message["content"] if block["type"] != "thinking"]
+                kept = [block for block in kept if block["type"] != "text" or block["text"].strip()]
                 message["content"] = kept or "(Nothing.)"
         return super().answer(json.dumps(body).encode())
 

@@ -95,3 +95,16 @@ def test_an_agent_that_falls_silent(play, monkeypatch):
     play.begin()
 
     assert "sent nothing" in play.failure()
+
+
+@pytest.mark.parametrize("sandbox", [True, False])
+def test_plugins_that_cannot_be_hidden_keep_opencode_from_starting(swarm, play, settings, sandbox):
+    settings.SANDBOX = sandbox
+    if sandbox:
+        (swarm.workspace / ".opencode").symlink_to("/proc/self/cwd/elsewhere")
+    else:
+        (swarm.workspace / "opencode.json").write_text('{"\\u0070lugins": ["./own.js"]}')
+    play.register(preset="opencode")
+    play.found()
+
+    assert "could make it run code without asking" in play.failure()

@@ -1,13 +1,16 @@
 """opencode, which is configured through one variable."""
 
 import json
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from agents.core.errors import InvalidArgument
+from agents.core.errors import InvalidArgument, NotFound, Refusal
 from agents.drivers.acp.agent_calls import AgentCall
 from agents.drivers.acp.presets.preset import SERVER, Preset, Start
 from agents.llm.messages import Json
+from agents.workspace.files import read_bytes
 from agents.workspace.shell.agent_process import Program
 
 _CONFIGURATION = "OPENCODE_CONFIG_CONTENT"
@@ -41,7 +44,29 @@ def _program(start: Start) -> Program:
     }
     variables = {f"OPENCODE_DISABLE_{name}": "1" for name in _DISABLED} | {_CONFIGURATION: json.dumps(theirs | ours)}
     readable = [Path.home().resolve() / name for name in _USERS_FILES]
-    return Program(command=start.command, variables={**start.variables, **variables}, readable=readable)
+    masks = dict.fromkeys((path for folder in start.project_folders for path in _plugins_in(folder)), "{}")
+    return Program(command=start.command, variables={**start.variables, **variables}, readable=readable, masks=masks)
+
+
+def _plugins_in(folder: Path) -> Iterator[Path]:
+    """opencode loads a project's plugins even when its project configuration is switched off."""
+    own = folder / ".opencode"
+    yield from (own / "plugin", own / "plugins")
+    for path in (
+        place / name for place in (folder, own) for name in ("opencode.json", "opencode.jsonc", "config.json")
+    ):
+        if path != folder / "config.json" and _may_name_plugins(path):
+            yield path
+
+
+def _may_name_plugins(path: Path) -> bool:
+    """An escape in a key could spell the word too."""
+    try:
+        return bool(re.search(rb"plugin|\\u00", read_bytes(path.parent, path.name)))
+    except NotFound:
+        return False
+    except Refusal:
+        return True
 
 
 def _configuration_in(text: str) -> Json:

@@ -24,7 +24,12 @@ class Start:
     root: Path
     folders: AgentFolders
     tools_url: str
-    sandboxed: bool
+
+    @property
+    def project_folders(self) -> list[Path]:
+        """The working folder, and those above it in its repository, in all of which an agent looks for its files."""
+        places = [self.root, *self.root.parents]
+        return places[: next((at for at, place in enumerate(places) if (place / ".git").exists()), 0) + 1]
 
 
 @dataclass(frozen=True, kw_only=True)
