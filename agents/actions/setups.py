@@ -75,14 +75,14 @@ def begin_preparing(member: Member, checkout: Checkout, doing: str) -> None:
     if member.waiting_for == Wait.FOLDER:
         set_status(member, MemberStatus.ACTIVE)
     if doing:
-        _show(member, doing, _shown_command(member) if checkout.setup == Progress.RUNNING else "")
+        show_progress(member, doing, _shown_command(member) if checkout.setup == Progress.RUNNING else "")
 
 
 def end_preparing(member: Member, checkout: Checkout) -> None:
     """However it ended, those who waited for the folder look at it again."""
     checkout.change(preparer=None)
     if member.live and member.detail_kind == DetailKind.PREPARING:
-        _show(member, "")
+        show_progress(member, "")
     sharing = Q(pk=checkout.member_id) if checkout.member_id else Q(team__in=checkout.team.family())
     for waiting in Member.objects.filter(sharing, waiting_for=Wait.FOLDER):
         set_status(waiting, MemberStatus.ACTIVE)
@@ -129,7 +129,8 @@ def _shown_command(member: Member) -> str:
     return headline(secrets_of(member.team).hidden_in(member.team.root.setup), 200)
 
 
-def _show(member: Member, doing: str, command: str = "") -> None:
+def show_progress(member: Member, doing: str, command: str = "") -> None:
+    """Shows what is being made ready for the member, as set-up. With no words, that has ended."""
     if member.detail != doing:
         member.change(detail=doing, detail_kind=DetailKind.PREPARING if doing else "")
         milestone = Milestone.SETUP_BEGAN if doing else Milestone.SETUP_ENDED

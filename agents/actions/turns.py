@@ -45,12 +45,13 @@ def finish(lead: Member, verdict: Finish, call: ToolCall) -> None:
     if failed and verdict.status == FinishStatus.ACHIEVED:
         raise Conflict(f"You wrote this before you knew that {failed} would fail. Read its result, then finish.")
     ledger.answer(call, {"status": verdict.status})
-    for later in ledger.unfinished_calls(lead):
-        cut_short(later, "swarm_finish ended your turn")
     summary = folder_of(lead).secrets().hidden_in(verdict.summary).strip()
     summaries.conclude(lead.team, verdict.status, summary)
-    if not lead.capabilities.takes_prompts:  # Its runner ends the turn, once its agent has stopped.
-        end_turn(lead, concluding_words(lead.team))
+    if lead.capabilities.takes_prompts:  # Its runner ends the turn, once its agent has stopped.
+        return
+    for later in ledger.unfinished_calls(lead):
+        cut_short(later, "swarm_finish ended your turn")
+    end_turn(lead, concluding_words(lead.team))
 
 
 def concluding_words(team: Team) -> str:

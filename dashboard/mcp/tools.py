@@ -143,6 +143,8 @@ def call(request: MemberRequest, name: str, arguments: Json, call_id: object) ->
         shown = answer.model_dump(mode="json", by_alias=True, exclude={"tools"})  # the client has its own list
         return shown, shown.get("status") == "refused" and name != "withdraw_request"
     spec = TeamCall.parse({"id": call_id, "tool": name, "input": arguments})
+    if request.auth.capabilities.takes_prompts:
+        sessions.await_results(request.auth)
     outcome = routes.call_team_tool(request, spec, Patience(wait=WAIT))
     if request.auth.capabilities.takes_prompts:
         sessions.note_answer(find_call(request.auth, outcome["id"]), is_final=outcome["status"] != "waiting")

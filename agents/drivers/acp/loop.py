@@ -10,7 +10,7 @@ from dataclasses import replace
 from django.conf import settings
 from django.utils import timezone
 
-from agents.actions import grants, guards, ledger, model_faults, spend
+from agents.actions import grants, guards, ledger, model_faults, setups, spend
 from agents.actions.questions import hold
 from agents.actions.status import call_runner
 from agents.core.abort import Aborted
@@ -32,6 +32,7 @@ from agents.tools.catalog import team_tool
 from agents.workspace.shell.commands import Setting
 
 IDLE_POLL_SECONDS = 0.2
+STARTING = "Starting its agent."
 
 
 def take_turns(lease: Lease) -> None:
@@ -56,12 +57,15 @@ def _run_agent(lease: Lease) -> None:
     with lease.fenced() as member:
         backend, token, earlier = _backend_of(member), replace_token(member), sessions.session_of(member).session_id
         member.change(seen_at=timezone.now())
+        setups.show_progress(member, STARTING)
         view = replace(view_of(member.team), readable=gate.readable_by(member, folder))
     setting = Setting(sandboxed(), member.team.root.settings.variables, view)
     with started(backend, folder, setting, lease.abort) as agent:
         agent.open_session(lease.abort, token, earlier)
-        if agent.session_id != earlier:
-            with lease.fenced() as member:
+        with lease.fenced() as member:
+            if member.detail == STARTING:
+                setups.show_progress(member, "")
+            if agent.session_id != earlier:
                 sessions.session_of(member).change(cost_usd=0, context_used=0)
         while _awaits_work(lease, agent):
             ready_folder(lease)

@@ -40,9 +40,9 @@ class Narration:
             self.pause()
         self._stream_out("command", storable(text))
 
-    def begin_call(self) -> None:
+    def begin_call(self, *, beside_others: bool) -> None:
         self.pause()
-        self.reason, self.last_words = self.last_words or self.reason, ""
+        self.reason, self.last_words = self.last_words or (self.reason if beside_others else ""), ""
 
     def pause(self) -> None:
         """Logs what has come so far."""

@@ -1,16 +1,20 @@
 """Keeps a member's session row: what its agent has yet to hear, and what it says that it has spent."""
 
+import time
 from collections.abc import Iterable
 from decimal import ROUND_UP, Decimal
 
 from agents.actions import spend
 from agents.core.prices import SMALLEST_USD
+from agents.core.states import CallStatus
+from agents.core.waits import waiting
 from agents.llm.messages import Json
 from agents.models import AgentSession, Member, ToolCall
 from agents.outbox import locked
 
 # A larger report is a fault of the agent's, and would not fit in an export.
 DEAREST_REPORT = Decimal(1_000)
+CATCHING_UP_SECONDS = 2
 
 
 def session_of(member: Member) -> AgentSession:
@@ -28,6 +32,15 @@ def settle(member: Member, calls: Iterable[ToolCall]) -> None:
     session, known = session_of(member), {call.pk for call in calls}
     if known.intersection(session.owed):
         session.change(owed=[pk for pk in session.owed if pk not in known])
+
+
+def await_results(member: Member) -> None:
+    """Lets the runner store the results that the agent has sent, which its call of a team tool can overtake."""
+    running = member.calls.filter(reported=False, status=CallStatus.READY, started_at__isnull=False)
+    deadline = time.monotonic() + CATCHING_UP_SECONDS
+    while running.exists() and time.monotonic() < deadline:
+        with waiting():
+            time.sleep(0.05)
 
 
 def note_answer(call: ToolCall, *, is_final: bool) -> None:

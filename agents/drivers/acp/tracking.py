@@ -115,7 +115,7 @@ class Calls:
 
     def _tracked(self, call_id: str) -> Tracked:
         if call_id not in self._open:
-            self._narration.begin_call()
+            self._narration.begin_call(beside_others=self.are_open)
             self._open[call_id] = Tracked(AgentCall(call_id))
         return self._open[call_id]
 

@@ -49,6 +49,10 @@ class Play:
     def failure(self):
         return eventually(lambda: (lead := self.lead()).status == "error" and lead.detail)
 
+    def retry(self):
+        lifecycle.retry(self.swarm.person, self.lead())
+        self.swarm.run()
+
     def ledger(self):
         return [(str(call), call.status) for call in ToolCall.objects.filter(member__name="lead")]
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from agents.actions import lifecycle
 from agents.drivers.acp import prompts
 from tests.drivers.acp.puppet import command
 from tests.harness.waiting import eventually
@@ -46,25 +45,23 @@ def test_another_version_of_the_protocol(play):
     ("line", "cause"),
     [("exit 139 Segmentation fault", "exited with code 139. Segmentation fault"), ('{"jsonrpc": ', "is not JSON")],
 )
-def test_a_crash_during_a_command_leaves_its_outcome_unknown(swarm, play, line, cause):
+def test_a_crash_during_a_command_leaves_its_outcome_unknown(play, line, cause):
     agent = play.begin(permissions={"allow": ["Bash"]})
     agent.answer_to(agent.ask(command("make deploy")))
     agent.write(line)
 
     assert cause in play.failure()
     assert play.ledger() == [("Bash make deploy", "unknown")]
-    lifecycle.retry(swarm.person, play.lead())
-    swarm.run()
+    play.retry()
     assert "its outcome is unknown" in play.stage.next_agent("session/load").prompt()
 
 
-def test_mail_that_it_never_answered_is_given_again(swarm, play):
+def test_mail_that_it_never_answered_is_given_again(play):
     agent = play.begin(goal="Fix the cart.")
     agent.refuse(agent.prompted, -32603, "The model is overloaded")
     assert "answered with an error: The model is overloaded" in play.failure()
 
-    lifecycle.retry(swarm.person, play.lead())
-    swarm.run()
+    play.retry()
     assert "Fix the cart." in play.stage.next_agent().prompt()
 
 

@@ -212,3 +212,14 @@ def test_with_a_key_a_member_that_names_a_model_runs_here(swarm, play):
     team = swarm.team("coder", {"name": "scout", "model": "S"}, goal="", settings={"backend": "puppet"})
 
     assert list(team.members.values_list("driver", flat=True)) == ["acp", "acp", "model"]
+
+
+def test_a_conclusion_that_overtakes_a_commands_result_does_not_cut_it_short(play):
+    agent = play.begin(permissions={"allow": ["Bash"]})
+    agent.answer_to(agent.ask(build := command("make")))
+    play.tool(agent, "swarm_finish", status="achieved", summary="Built.")
+    agent.finish(build)
+    agent.end()
+
+    assert play.done().summary == "Built."
+    assert play.ledger() == [("Bash make", "done"), ("swarm_finish", "done")]

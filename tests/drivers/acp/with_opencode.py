@@ -127,6 +127,8 @@ def test_it_leads_one_of_our_members_to_a_verified_result(deploy, browser, model
     assert [(one["name"], one["driver"]) for one in team["members"]] == [("lead", "acp"), ("scout", "model")]
     assert run_git(workspace, "diff", "--name-only", "main", team["branch"]) == "cart.txt"
     assert any("dev .\n" in prompt.text for prompt in agents_model.prompts)
+    ended = [one["status"] for one in remote.events("tool-finished")]
+    assert sorted(set(ended)) == ["done", "rejected"]
     assert next(
         one["cost_usd"] for one in remote.api.get("/teams/shop/cost").body["by_member"] if one["name"] == "lead"
     )
