@@ -20,9 +20,12 @@ from agents.core.prices import Reported
 from agents.core.providers import Provider
 from agents.core.roles import Tier
 from agents.core.text import counted
+from agents.drivers.acp.agent import is_installed
+from agents.drivers.acp.trial import try_agent
 from agents.drivers.model.rehearsal import rehearse
-from agents.models import Preferences, preferences
-from agents.models.providers import ChosenProvider, chosen_provider
+from agents.models import Backend, Preferences, preferences
+from agents.models.providers import NO_KEY, ChosenProvider, chosen_provider
+from agents.queries.external import agent_backends
 from agents.queries.services import check_redis, missing_workers
 from agents.workspace.shell import sandbox
 from dashboard.public_url import is_local_only
@@ -67,9 +70,15 @@ def examine(*, live: bool) -> Iterator[Finding]:
         yield Finding("warn", "Agents", "The master switch is off, so none takes a step.")
     chosen = chosen_provider()
     subject = "API key" if chosen.provider == Provider.ANTHROPIC else "Provider"
-    yield _finding(subject, partial(_provider, chosen, server.tier_models["S"]))
+    agents = list(agent_backends()) if stored.verdict == "ok" and not (_is_unmade() or database.is_empty()) else []
+    if agents and chosen.problem == NO_KEY:
+        yield Finding("ok", subject, "There is none, so teams run only on backends.")
+    else:
+        yield _finding(subject, partial(_provider, chosen, server.tier_models["S"]))
     for tier in server.tier_models if live and chosen.endpoint else ():
         yield _finding(f"Tier {tier}", partial(_conversation, tier, server))
+    for backend in agents:
+        yield _finding("Backend", partial(_agent, backend, live=live))
 
 
 def _finding(subject: str, check: Callable[[], str]) -> Finding:
@@ -79,6 +88,14 @@ def _finding(subject: str, check: Callable[[], str]) -> Finding:
         return Finding("warn", subject, str(doubt))
     except (ImproperlyConfigured, Refusal, DatabaseError, OSError) as fault:
         return Finding("FAIL", subject, " ".join(str(fault).split()))
+
+
+def _agent(backend: Backend, *, live: bool) -> str:
+    if live:
+        return f"{backend}: {try_agent(backend)}"
+    if not is_installed(backend.command, backend.variables.get("PATH", "")):
+        raise ImproperlyConfigured(f"{backend}: its program is not installed, or not on the PATH.")
+    return f"{backend}: its program is installed. --live also starts it."
 
 
 def _data_folder() -> str:

@@ -4,6 +4,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from agents.actions import server
 from agents.core.roles import DEFAULT_MODELS
 from agents.drivers.model.rehearsal import FILE
+from agents.models import Backend
 from swarmweb.doctor import examine
 from tests.harness.http import free_port
 from tests.harness.scripted import call, http_error, say, use
@@ -135,3 +136,14 @@ def test_a_database_of_another_version_is_named_and_left_as_it_is(doctor):
 
     records.create(app="agents", name="9999_later")
     assert doctor()["Database"].startswith("FAIL The database was made by a newer Swarmweb")
+
+
+def test_an_agent_needs_no_key_but_must_be_installed_and_work(doctor, settings):
+    settings.ANTHROPIC_API_KEY = ""
+    backend = Backend.objects.create(name="agent", protocol="acp", command="false")
+
+    assert [doctor()[subject][:2] for subject in ("API key", "Backend")] == ["ok", "ok"]
+    assert doctor(live=True)["Backend"] == "FAIL The backend agent exited with code 1."
+    backend.command = "no-such-agent"
+    backend.save()
+    assert "FAIL agent: its program is not installed" in doctor()["Backend"]

@@ -52,11 +52,8 @@ def _plugins_in(folder: Path) -> Iterator[Path]:
     """opencode loads a project's plugins even when its project configuration is switched off."""
     own = folder / ".opencode"
     yield from (own / "plugin", own / "plugins")
-    settings = [
-        own / "config.json",
-        *(place / f"opencode.{kind}" for place in (folder, own) for kind in ("json", "jsonc")),
-    ]
-    yield from filter(_may_name_plugins, settings)
+    settings = [place / name for place in (folder, own) for name in ("opencode.json", "opencode.jsonc")]
+    yield from filter(_may_name_plugins, [*settings, own / "config.json"])
 
 
 def _may_name_plugins(path: Path) -> bool:
