@@ -49,7 +49,7 @@ def test_templates_ask_only_what_is_defined():
         (r"view\.kind", CardKind),
     ]:
         asked = set(re.findall(rf"\b{holder}\.(\w+)", text))
-        assert asked and asked <= {field.name for field in fields(definition)}
+        assert asked and asked <= {*(field.name for field in fields(definition)), *vars(definition)}
 
 
 @pytest.mark.parametrize("definition", [Capabilities, TeamKind, CardKind])

@@ -12,9 +12,9 @@ from datetime import datetime
 from typing import Any
 
 from agents.core.checks import CheckReason
-from agents.core.drivers import DRIVERS
+from agents.core.drivers import DRIVERS, driver_for
 from agents.core.events import EventType
-from agents.core.states import IN_TURN, LIVE, Driver, MemberStatus, RequestStatus, TeamStatus
+from agents.core.states import IN_TURN, LIVE, MemberStatus, RequestStatus, TeamStatus
 from agents.core.text import headline
 from agents.core.timeline import WORKING, Milestone, SpanKind, milliseconds
 from agents.core.tools.reported import LAUNCH_TOOLS
@@ -183,7 +183,7 @@ class Fold:
         track = Track(
             Who(shown, name, scene.name, state["role"], state["color"]), self.now if self.lives else self.origin
         )
-        takes_steps = DRIVERS[state.get("driver", Driver.MODEL)].has_conversation
+        takes_steps = DRIVERS[state.get("driver") or driver_for(None)].has_conversation
         life = Life(track, scene, self._life(event, state["parent"] or ""), takes_steps)
         if not self.lives:
             life.leg, self._last_at_work = first_leg(track), life
