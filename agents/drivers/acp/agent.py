@@ -19,7 +19,7 @@ from agents.core.abort import Abort, Aborted
 from agents.core.errors import Unavailable
 from agents.core.text import clip
 from agents.core.waits import waiting
-from agents.drivers.acp.messages import AgentError, Message
+from agents.drivers.acp.messages import AgentError, Message, Update
 from agents.drivers.acp.presets.catalog import preset_of
 from agents.drivers.acp.presets.preset import SERVER, Start
 from agents.llm.messages import Json
@@ -97,7 +97,7 @@ class Agent:
         with suppress(Empty):
             messages.append(self._messages.get(timeout=seconds))
             messages += [self._messages.get() for _ in range(self._messages.qsize())]
-        return messages
+        return list(map(self._with_notices_as_thoughts, messages))
 
     def answer_in(self, asked: Future[Json]) -> Json:
         """Gives the answer to a request that is done, or whose agent has exited."""
@@ -114,6 +114,16 @@ class Agent:
 
     def failure(self, what: str) -> Unavailable:
         return Unavailable(self.folder.secrets().hidden_in(f"The backend {self.backend} {what}".strip()))
+
+    def _with_notices_as_thoughts(self, message: Message) -> Message:
+        """So a program's own warning is shown, and is never taken for the member's report."""
+        if (
+            isinstance(message, Update)
+            and message.kind == "agent_message_chunk"
+            and self.preset.is_notice(message.body)
+        ):
+            return Update(message.body | {"sessionUpdate": "agent_thought_chunk"})
+        return message
 
     def _started(self, asked: Future[Json], abort: Abort) -> Json:
         return self.answer_in(self._awaited(asked, abort))

@@ -30,11 +30,13 @@ class AgentCall:
     input: Json = field(default_factory=dict)
     output: Any = None
     text: str = ""
+    first_text: str = ""  # what it was announced with, which no output can replace
     diffs: tuple[Diff, ...] = ()
     paths: tuple[str, ...] = ()
     meta: Json = field(default_factory=dict)
     exit_code: int | None = None
     plan: tuple[Json, ...] = ()  # A preset fills this in for a tool that only keeps a list of things to do.
+    doubt: str = ""  # A preset fills this in for a command that a person must see, whatever the rules allow.
 
     @property
     def has_ended(self) -> bool:
@@ -56,6 +58,7 @@ class AgentCall:
             input=self.input | _named(news.get("rawInput")),
             output=output,
             text=self.text + printed if isinstance(printed, str) else "\n".join(texts) or self.text,
+            first_text=self.first_text if self.name else "\n".join(texts),
             diffs=tuple(_diff(one) for one in content if one["type"] == "diff") or self.diffs,
             paths=tuple(dict.fromkeys([*self.paths, *(one["path"] for one in news.get("locations") or [])])),
             meta=self.meta | meta,

@@ -3,7 +3,7 @@
 import os
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agents.core.errors import Refusal
@@ -38,7 +38,8 @@ def deeds_of(call: AgentCall, folder: Folder) -> list[Deed]:
     """A call that does not say enough for any rule to judge it is `Use`, which always asks."""
     paths = list(dict.fromkeys(locate(path, folder) for path in call.paths))
     if call.kind == "execute" and (command := _command_in(call.input)):
-        return [_command(command, _text(call.input, "workdir", "cwd", "directory"), folder)]
+        deed = _command(command, _text(call.input, "workdir", "cwd", "directory"), folder)
+        return [replace(deed, safeguard=headline(call.doubt, 300)) if call.doubt else deed]
     if call.diffs or (call.kind in _CHANGES and paths):
         edits = [_edit(diff, folder, is_written=call.has_ended) for diff in call.diffs]
         others = [path for path in paths if path not in {edit.edited_path for edit in edits}]

@@ -2,12 +2,14 @@
 
 from pathlib import PurePath
 
+from agents.drivers.acp.presets.codex import CODEX
+from agents.drivers.acp.presets.gemini import GEMINI
 from agents.drivers.acp.presets.opencode import OPENCODE
 from agents.drivers.acp.presets.preset import OTHER, Preset
 from agents.models import Backend
 from agents.workspace.shell.unconfined import program_of
 
-PRESETS: dict[str, Preset] = {"opencode": OPENCODE}
+PRESETS: dict[str, Preset] = {"opencode": OPENCODE, "gemini": GEMINI, "codex": CODEX}
 
 
 def preset_of(backend: Backend) -> Preset:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.drivers.acp.agent_calls import AgentCall
+from agents.llm.messages import Json
 from agents.workspace.shell.agent_process import AgentFolders, Program
 
 # The name under which an agent knows our MCP endpoint.
@@ -45,6 +46,7 @@ class Preset:
     translate: Callable[[AgentCall], AgentCall]  # into the shape that `deeds.py` reads
     always_asks: bool  # So a call that fails before it has asked did not run.
     settling_seconds: float  # how long after a request the rest of its call's details may take to come
+    is_notice: Callable[[Json], bool] = lambda chunk: False  # whether the program wrote these words, and not its model
 
 
 OTHER = Preset(
