@@ -25,7 +25,7 @@ Version = Annotated[bool, typer.Option("--version", callback=_print_version, is_
 
 @app.callback()
 def swarmweb(_: Version = False) -> None:
-    """Run teams of Claude agents on a repository, and approve their risky actions from a browser."""
+    """Run teams of coding agents on a repository, approve their risky actions, and merge verified work."""
 
 
 @app.command(add_help_option=False, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})

@@ -52,7 +52,7 @@ _ALL_NIGHT = 400
 HANDLING: dict[str, Handling] = {
     ModelFault.SERVER: Handling(Remedy.TIME, "the model service answers with errors", _ALL_NIGHT),
     ModelFault.OVERLOAD: Handling(Remedy.TIME, "the model service is overloaded", _ALL_NIGHT, Wait.RATE_LIMIT),
-    ModelFault.RATE_LIMIT: Handling(Remedy.TIME, "the key has reached its rate limit", _ALL_NIGHT, Wait.RATE_LIMIT),
+    ModelFault.RATE_LIMIT: Handling(Remedy.TIME, "the account has reached its rate limit", _ALL_NIGHT, Wait.RATE_LIMIT),
     ModelFault.CONNECTION: Handling(Remedy.TIME, "the connection to the model service fails", _ALL_NIGHT),
     ModelFault.SILENCE: Handling(Remedy.TIME, "the model service sends nothing", _ALL_NIGHT),
     ModelFault.UNUSABLE: Handling(Remedy.TIME, "the model's replies cannot be read", 5),
@@ -62,7 +62,7 @@ HANDLING: dict[str, Handling] = {
     ModelFault.SETUP: Handling(Remedy.SETTING, "the provider is not set up", _ALL_NIGHT, Wait.ACCOUNT),
     ModelFault.WORKSPACE: Handling(Remedy.SETTING, "the API key needs a valid workspace id", _ALL_NIGHT, Wait.ACCOUNT),
     ModelFault.CREDIT: Handling(
-        Remedy.SETTING, "the key's account is out of credit or at its spend limit", _ALL_NIGHT, Wait.ACCOUNT
+        Remedy.SETTING, "the account is out of credit or at its spend limit", _ALL_NIGHT, Wait.ACCOUNT
     ),
     ModelFault.CAP: Handling(Remedy.SETTING, "the next step could pass the server's cap", wait=Wait.CAP),
     ModelFault.OVERFLOW: Handling(Remedy.NEW_CONVERSATION, tries=2),

@@ -72,7 +72,7 @@ class Wait(StrEnum):
     TEAMMATES = "teammates"
     RATE_LIMIT = "rate-limit"
     RETRY = "retry"
-    ACCOUNT = "account"  # a key, a workspace id or credit
+    ACCOUNT = "account"  # a provider, its credentials or credit
     BUDGET = "budget"
     TOP_UP = "top-up"
     CAP = "cap"  # the server's

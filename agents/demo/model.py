@@ -24,7 +24,7 @@ _IN_THE_CHAT = {
     "scout": "Orders that were already charged a cent short stay as they are. Someone should count them.",
     "coder": "The signature of `to_cents` is the same, so no caller has to change.",
 }
-_ONLY_A_SCRIPT = "My replies in this demo are scripted, so I cannot act on that. In a team with an API key, I would."
+_ONLY_A_SCRIPT = "My replies in this demo are scripted, so I cannot act on that. With a real model, I would."
 
 
 @cache

@@ -149,12 +149,12 @@ def _complains_of(error: APIStatusError, pattern: str) -> bool:
 
 def _diagnose(error: APIStatusError, model: str, status: int, evidence: str) -> Diagnosis:
     if status == 402 or "spend_limit" in (error.error_code or "") or (status == 400 and _ABOUT_MONEY.search(evidence)):
-        cause = "The model service reports a spend limit or a billing problem. Check the key's account."
+        cause = "The model service reports a spend limit or a billing problem. Check the provider's account."
         return Diagnosis(ModelFault.CREDIT, cause)
     if status == 529 or error.type == "overloaded_error":
         return Diagnosis(ModelFault.OVERLOAD, "The model service is overloaded.")
     if status == 429:
-        return Diagnosis(ModelFault.RATE_LIMIT, "The key has reached its rate limit.")
+        return Diagnosis(ModelFault.RATE_LIMIT, "The account has reached its rate limit.")
     if status in (400, 404, 422, 500) and _ABOUT_PICTURES.search(evidence):  # Local servers and gateways differ.
         return Diagnosis(ModelFault.PICTURE, f"The model service refused a picture. {model} may take only text.")
     if status in (408, 409) or status >= 500:

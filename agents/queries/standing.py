@@ -36,7 +36,7 @@ WAITS: dict[str, str] = {
     Wait.TEAMMATES: "for teammates",
     Wait.RATE_LIMIT: "for the model's rate limit to pass",
     Wait.RETRY: "to try the model again",
-    Wait.ACCOUNT: "for an API key that works",
+    Wait.ACCOUNT: "for a model provider that works",
     Wait.BUDGET: "for other members' calls to settle, near the budget",
     Wait.TOP_UP: "for a larger budget",
     Wait.CAP: "for room under the server's cap",

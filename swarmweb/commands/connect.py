@@ -48,7 +48,7 @@ def claude_code(
     dry_run: DryRun = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Have a project's Claude Code sessions show here, and ask here. It needs no API key."""
+    """Have a project's Claude Code sessions show here, and ask here. It needs no model provider."""
     from agents.drivers.claude_code.hook_settings import Connection, connected, disconnected
     from swarmweb.hook_file import HookFile
 

@@ -25,7 +25,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None,
 
 @app.command()
 def demo(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None, no_browser: NoBrowser = False) -> None:
-    """Serve, with a demo team already at work. It needs no API key."""
+    """Serve, with a demo team already at work. It needs no model provider."""
     _serve(host, port, browser=not no_browser, demo=True)
 
 

@@ -115,4 +115,4 @@ def _news_of_server(team: Team, *, served: bool) -> str:
         return "A server has started, and takes the team over."
     if _can_run(team):
         return "The server has stopped, so the team goes on in this process."
-    return "The server has stopped, and this process has no API key. The team goes on when the server is back."
+    return "The server has stopped, and this process has no model provider. The team goes on when the server is back."

@@ -84,7 +84,7 @@ def test_durations_are_shown_wherever_steps_calls_tasks_and_runs_are(swarm, cloc
     assert owner.sees("runs")["tab"].words.count("Done 17s") == 2
     flow = owner.sees()["tab"].words
     assert re.search(r"Approved Bash echo installing # 66s .*Bash echo installing # 66s 1m 6s", flow)
-    assert re.search(r"Backs off: the key has reached its rate limit.*Resumed 4 members.*Back-off ended", flow)
+    assert re.search(r"Backs off: the account has reached its rate limit.*Resumed 4 members.*Back-off ended", flow)
 
     clock.passes(9_000)
     controls.terminate(swarm.person, team)

@@ -18,7 +18,7 @@ _WAITS: dict[str, tuple[SpanKind, str]] = {
     Wait.BUDGET: (SpanKind.TEAMMATE, "The budget that others' calls reserve"),
     Wait.RATE_LIMIT: (SpanKind.BACKOFF, "Rate limit"),
     Wait.RETRY: (SpanKind.BACKOFF, "Model errors"),
-    Wait.ACCOUNT: (SpanKind.BACKOFF, "API key or credit"),
+    Wait.ACCOUNT: (SpanKind.BACKOFF, "The provider's set-up or credit"),
     Wait.FOLDER: (SpanKind.SETUP, "Waiting for its folder"),
 }
 _ENDINGS: dict[str, str] = {

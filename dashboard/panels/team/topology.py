@@ -25,7 +25,7 @@ _WAITS: dict[str, str] = {
     Wait.TEAMMATES: "on teammates",
     Wait.RATE_LIMIT: "on the rate limit",
     Wait.RETRY: "to try again",
-    Wait.ACCOUNT: "on the API key",
+    Wait.ACCOUNT: "on the provider",
     Wait.BUDGET: "near the budget",
     Wait.CAP: "on the server's cap",
 }
