@@ -41,10 +41,18 @@ def archive(person: Person, team: Team) -> Team:
             raise Conflict(f"{team.name} is at work, or waits for a person. Let it finish, or stop it first.")
         if not team.archived_at:
             team.change(archived_at=timezone.now())
+            _end_idle_agents(team)
             git_jobs.retire(team.checkouts.all())
             ask_for_refresh(team)
             publish(team, EventType.TEAM_UPDATED, f"Archived by {person.name}", by=person.name, archived=True)
         return team
+
+
+def _end_idle_agents(root: Team) -> None:
+    """Their worktrees and their own files are about to go. Each ends with its runner's lease."""
+    for member in Member.objects.filter(team__in=root.family(), leased_until__isnull=False):
+        if member.capabilities.takes_prompts:
+            member.change(lease_token=member.lease_token + 1, leased_until=None)
 
 
 def unarchive(person: Person, team: Team) -> Team:

@@ -22,7 +22,7 @@ from agents.core.states import (
     TeamStatus,
     Wait,
 )
-from agents.models import Checkout, Member, Message, Team
+from agents.models import AgentSession, Checkout, Member, Message, Team
 from agents.models.step_reads import checkout_of
 from agents.outbox import locked, record
 from agents.queries.card_kinds import CARD_KINDS, kinds_that
@@ -41,7 +41,8 @@ def interrupt(actor: Actor, member: Member) -> Member:
             by = lane_of(actor, member.team)
             record(member.team, EventType.INTERRUPTED, f"Interrupted by {by}", lane=member.name, by=by)
             member.change(interrupted=True)
-            was_preparing = _waits_for_its_folder(member)  # Its unread mail would only start that again.
+            # Its unread mail would only start that again.
+            was_preparing = _waits_for_its_folder(member) or _waits_for_its_agent(member)
             starting = live_processes().filter(member=member, call__finished_at=None)  # It would never learn its id.
             processes.end(starting, ProcessEnding.STOPPED, by=by)
             break_off(member, f"you were interrupted by {by}")
@@ -56,6 +57,14 @@ def _waits_for_its_folder(member: Member) -> bool:
         return False
     is_asking = member.blocked_by is not None and CARD_KINDS[member.blocked_by.kind].prepares_folder
     return is_asking or checkout.preparer_id is not None or member.waiting_for == Wait.FOLDER
+
+
+def _waits_for_its_agent(member: Member) -> bool:
+    """The mail in a prompt stays unread until the agent's first word."""
+    if not member.capabilities.takes_prompts or member.status != MemberStatus.ACTIVE:
+        return False
+    has_answered = AgentSession.objects.filter(member=member, is_prompted=True)
+    return member.detail_kind == DetailKind.PREPARING or not has_answered.exists()
 
 
 def interrupt_all(actor: Actor, team: Team) -> list[Member]:

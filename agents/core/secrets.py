@@ -20,10 +20,14 @@ HIDDEN = "[hidden]"
 # A shorter value could be in a file by chance.
 SHORTEST_SEARCHED = 8
 SHORTEST_FRAGMENT = 4
+# A member's token is stored only as a digest, so it is known by how it begins.
+MEMBER_TOKEN = "swarmweb_member_"
 
 Named = tuple[str, str]
 Span = tuple[int, int]
 
+_TOKEN_LENGTH = 43
+_TOKEN = re.compile(rf"{MEMBER_TOKEN}[\w-]{{{_TOKEN_LENGTH}}}")
 _LONGEST_SEPARATOR = 48
 _SEPARATOR = re.compile(r"""\\?["']?(?:[ \t]{0,20}(?:=>|[=:>])[ \t]{0,20}|(?P<blank>[ \t]{1,20}))\\?["']?""")
 _GOES_ON = re.compile(r"\w|[./:-]\w")
@@ -102,6 +106,7 @@ class Secrets:
         found = [(at, at + len(one)) for one in self._spellings for at in _places(one, text)]
         found += [(at + 1, at + len(one) - 1) for one in self._in_url for at in _places(one, text)]
         found += [*self._named_values_in(text), *self._fragments_in(text)]
+        found += [token.span() for token in _TOKEN.finditer(text)]
         spans: list[Span] = []
         for start, end in sorted(found):
             if spans and start < spans[-1][1]:
@@ -162,7 +167,7 @@ class Secrets:
         """The starts of the secrets, and of the names with their values, that may reach across `cut`."""
         reaches = [(one, len(one) - 1) for one in (*self._spellings, *self._in_url)]
         reaches += [(name, len(name) + _LONGEST_SEPARATOR + max(map(len, v))) for name, v in self._after_name.items()]
-        for opening, reach in reaches:
+        for opening, reach in [*reaches, (MEMBER_TOKEN, len(MEMBER_TOKEN) + _TOKEN_LENGTH - 1)]:
             if 0 <= (at := text.find(opening, max(line_start, cut - reach))) < cut:
                 yield at
 

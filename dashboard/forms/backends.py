@@ -59,8 +59,8 @@ class BackendForm(Form):
         return BackendSpec.parse({name: value for name, value in self.cleaned_data.items() if value} | kind)
 
 
-def backend_fields() -> dict[str, forms.Field]:
-    """The field for a team's `backend`, if there is any to choose."""
+def backend_fields(chosen: str = "") -> dict[str, forms.Field]:
+    """The field for a team's `backend`, if there is any to choose, or a removed one to give up."""
     choices = [(name, name) for name in Backend.objects.values_list("name", flat=True)]
     field = forms.ChoiceField(
         label="Members run on",
@@ -68,4 +68,4 @@ def backend_fields() -> dict[str, forms.Field]:
         choices=[("", "Swarmweb's own agent"), *choices],
         help_text="A backend brings its own model and key. A member may still name another.",
     )
-    return {"backend": field} if choices else {}
+    return {"backend": field} if choices or chosen else {}

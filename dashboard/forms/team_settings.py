@@ -168,7 +168,7 @@ class SettingsForm(Form):
     def offered(self, current: TeamSettings) -> dict[str, forms.Field]:
         names = [name for names in _GROUPS.values() for name in names if name not in _NOT_EVERYWHERE]
         fields = {name: setting_field(name) for name in names} | {"mode": mode_field(current.mode)}
-        return fields | server_fields() | backend_fields()
+        return fields | server_fields() | backend_fields(current.backend)
 
     def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
         groups = [(title, [self[name] for name in names if name in self.fields]) for title, names in _GROUPS.items()]

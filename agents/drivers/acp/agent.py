@@ -55,6 +55,7 @@ class Agent:
         self.backend, self.folder, self.preset = backend, folder, preset_of(backend)
         self.connection, self._messages, self._process = connection, messages, process
         self.session_id = ""
+        self.has_given_a_cost = False
         self._about: Json = {}
 
     @property
@@ -87,6 +88,7 @@ class Agent:
             if not isinstance(error := opening.exception(), AgentError) or error.needs_sign_in:
                 self.answer_in(opening)
                 self.session_id = earlier
+                self._forget_replay()
                 return
         self.session_id = self._started(self.connection.open_session("new", cwd, servers), abort)["sessionId"]
 
@@ -124,6 +126,13 @@ class Agent:
         ):
             return Update(message.body | {"sessionUpdate": "agent_thought_chunk"})
         return message
+
+    def _forget_replay(self) -> None:
+        """A loaded session tells its history again, of which only the latest cost can be news."""
+        replay = self.receive(0)
+        costs = [one for one in replay if isinstance(one, Update) and "cost" in one.body]
+        for message in [*(one for one in replay if not isinstance(one, Update)), *costs[-1:]]:
+            self._messages.put(message)
 
     def _started(self, asked: Future[Json], abort: Abort) -> Json:
         return self.answer_in(self._awaited(asked, abort))

@@ -31,7 +31,7 @@ def ask(member: Member, deed: Deed, said: str, taken: Collection[int]) -> ToolCa
     """Judges a deed. An equal call from before a restart, with its card or its approval, serves it once."""
     for earlier in ledger.unfinished_calls(member):
         is_free = earlier.verdict and not earlier.started_at and earlier.pk not in taken
-        if is_free and (earlier.tool, earlier.unmasked_input) == (deed.tool, deed.arguments):
+        if is_free and _is_same(earlier, deed):
             return earlier
     cwd = str(folder_of(member).root)
     try:
@@ -62,12 +62,11 @@ def enter_unasked(member: Member, deed: Deed) -> ToolCall:
 
 
 def mark_unasked(call: ToolCall) -> None:
-    """Notes that the agent has gone ahead by itself, and warns if a rule forbids what it did."""
+    """Notes that the agent has gone ahead by itself, and warns if a rule or its role forbids what it did."""
     close_card(call)
-    verdict = gate.judge(call.member, attempt_of(call))
     call.change(status=CallStatus.READY, started_at=timezone.now(), unasked=True, verdict=None)
-    if verdict.outcome == "deny":
-        warn(call.team, f"{call.member.name} did this without asking: {call}. {verdict.reason}", lane=call.member.name)
+    if objection := _objection_to(call):
+        warn(call.team, f"{call.member.name} did this without asking: {call}. {objection}", lane=call.member.name)
 
 
 def refuse_unstarted(member: Member, deed: Deed, told: AgentCall) -> None:
@@ -108,6 +107,21 @@ def give_up_on_running(member: Member, cause: str) -> None:
             mark_unknown(call, cause)
     if unfinished:
         sessions.owe(member, unfinished)
+
+
+def _is_same(call: ToolCall, deed: Deed) -> bool:
+    """A patch shows no secret and no binary content, so the file that it would leave is compared too."""
+    leaves_the_same = not deed.preview or (call.preview is not None and call.preview.after == deed.preview.after)
+    return (call.tool, call.unmasked_input) == (deed.tool, deed.arguments) and leaves_the_same
+
+
+def _objection_to(call: ToolCall) -> str:
+    try:
+        reported_calls.require_authority(call.member, call.tool, call.unmasked_input, call.cwd)
+    except Refusal as refusal:
+        return f"It would have been told: {refusal.message}"
+    verdict = gate.judge(call.member, attempt_of(call))
+    return verdict.reason if verdict.outcome == "deny" else ""
 
 
 def _enter(member: Member, deed: Deed) -> ToolCall:

@@ -52,14 +52,17 @@ def take_turns(lease: Lease) -> None:
 
 
 def _run_agent(lease: Lease) -> None:
-    """Returns once the agent has had nothing to do for a while, since each takes hundreds of megabytes."""
+    """Returns once the agent has had nothing to do for a while, since each takes hundreds of megabytes.
+
+    It also returns if the agent's sandbox or variables are out of date, so that the next runner starts it afresh.
+    """
     folder = ready_folder(lease)
     with lease.fenced() as member:
         backend, token, earlier = _backend_of(member), replace_token(member), sessions.session_of(member).session_id
         member.change(seen_at=timezone.now())
         setups.show_progress(member, STARTING)
         view = replace(view_of(member.team), readable=gate.readable_by(member, folder))
-    setting = Setting(sandboxed(), member.team.root.settings.variables, view)
+    setting, built_from = Setting(sandboxed(), member.team.root.settings.variables, view), _surroundings(member)
     with started(backend, folder, setting, lease.abort) as agent:
         agent.open_session(lease.abort, token, earlier)
         with lease.fenced() as member:
@@ -71,9 +74,18 @@ def _run_agent(lease: Lease) -> None:
             ready_folder(lease)
             opening = None if agent.session_id == earlier else read_opening(lease)
             with lease.fenced() as member:
+                if _surroundings(member) != built_from:
+                    return
                 given = news.gather(member, agent, opening)
             Prompt(lease, agent, given).see_through()
             earlier = agent.session_id
+
+
+def _surroundings(member: Member) -> tuple[object, ...]:
+    """What people have decided that an agent is started with, and that cannot change while it runs."""
+    chosen, rules = member.team.root.settings, member.team.root.permissions
+    reading = [[rule for rule in kind if rule.startswith("Read")] for kind in (rules.allow, rules.ask, rules.deny)]
+    return chosen.variables, chosen.readable_folders, chosen.secret_files, reading
 
 
 def _backend_of(member: Member) -> Backend:

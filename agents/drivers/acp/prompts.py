@@ -8,7 +8,7 @@ from django.db import DatabaseError, InterfaceError
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.actions import guards, ledger, spend, turns
+from agents.actions import grants, guards, ledger, spend, turns
 from agents.core.abort import Aborted
 from agents.core.errors import Refusal
 from agents.core.events import EventType
@@ -23,9 +23,11 @@ from agents.drivers.acp.tracking import Calls
 from agents.leases.lease import Lease
 from agents.llm.messages import Json
 from agents.models import Member
+from agents.queries.members import is_paused
 
 # After an interrupt, the agent has this long to end its commands, store its session and report its cost.
 WINDING_DOWN_SECONDS = 3
+CANCELLING_SECONDS = 120
 LONGEST_SILENCE = 1_800
 MOST_EARLY_ENDS = 3
 
@@ -42,7 +44,7 @@ class Prompt:
         self._narration = Narration(lease, agent.folder.secrets)
         self._calls = Calls(lease, agent, self._narration)
         self._began_at, self._heard_at = timezone.now(), time.monotonic()
-        self._was_cut = False
+        self._cut_at: float | None = None
         self._asked = agent.connection.prompt(agent.session_id, given.blocks)
 
     def see_through(self) -> None:
@@ -56,6 +58,13 @@ class Prompt:
             except Aborted:
                 _wind_down(self._lease.member, self._agent, self._asked, self._calls)
                 raise
+            except Refusal:
+                self._calls.enter_those_under_way()
+                raise
+
+    @property
+    def _was_cut(self) -> bool:
+        return self._cut_at is not None
 
     def _follow(self) -> bool:
         """Takes what has come, and says whether the prompt goes on."""
@@ -71,12 +80,14 @@ class Prompt:
             self._heard_at = time.monotonic()
         if time.monotonic() - self._heard_at > LONGEST_SILENCE:
             raise self._agent.failure(f"sent nothing for {LONGEST_SILENCE // 60} minutes.")
+        if not is_over and self._cut_at is not None and time.monotonic() - self._cut_at > CANCELLING_SECONDS:
+            raise self._agent.failure(f"went on after it was told to stop, for {CANCELLING_SECONDS} s.")
         return not is_over
 
     def _take(self, message: Message) -> None:
         if isinstance(message, Request):
             self._mark_read()
-            self._calls.take_request(message)
+            self._calls.take_request(message, is_too_late=self._was_cut)
         elif message.kind in _WORDS:
             self._mark_read()
             self._narration.add(_WORDS[message.kind], message.body["content"])
@@ -101,14 +112,17 @@ class Prompt:
             return
         with self._lease.fenced() as member:
             guards.check_repeats(member)
-            self._was_cut = (
+            is_pressed = (
                 self._calls.was_refused
                 or self._has_concluded(member)
                 or bool(member.blocked_by_id or sessions.session_of(member).owed)
                 or spend.is_spent(member.team.root)
+                or is_paused(member.team)
+                or grants.pauses_at_limit(member.team)
                 or member.mail.filter(_PRESSING, status=DeliveryStatus.QUEUED, wakes=True).exists()
             )
-        if self._was_cut:
+        if is_pressed:
+            self._cut_at = time.monotonic()
             self._agent.connection.cancel(self._agent.session_id)
 
     def _has_concluded(self, member: Member) -> bool:
@@ -127,8 +141,8 @@ class Prompt:
                 return
             if self._has_concluded(member):
                 _end_turn(member, turns.concluding_words(member.team))
-            elif session.owed or (self._was_cut and stop_reason == "cancelled"):
-                return
+            elif session.owed or (self._was_cut and (stop_reason == "cancelled" or not words)):
+                return  # Some agents call a cancelled prompt `end_turn`.
             elif stop_reason != "end_turn":
                 member.change(failures=member.failures + 1)
             elif not words and turns.owes_a_report(member, is_first_reply=not member.calls.exists()):
@@ -151,7 +165,8 @@ def take_usage(member: Member, agent: Agent, message: Message) -> None:
         message.cancel()
     elif isinstance(message, Update) and message.kind == "usage_update":
         label = f"{agent.backend}: {agent.backend.model}" if agent.backend.model else f"{agent.backend} (backend)"
-        sessions.note_usage(member, message.body, headline(label, 120))
+        sessions.note_usage(member, message.body, headline(label, 120), is_first=not agent.has_given_a_cost)
+        agent.has_given_a_cost |= "cost" in message.body
 
 
 def _wind_down(member: Member, agent: Agent, asked: Future[Json], calls: Calls) -> None:

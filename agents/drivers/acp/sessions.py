@@ -44,13 +44,22 @@ def await_results(member: Member) -> None:
 
 
 def note_answer(call: ToolCall, *, is_final: bool) -> None:
-    """Notes whether the agent is being given a team tool's result, or only told to wait for it."""
+    """Notes whether the agent is being given a team tool's result, or only told to wait for it.
+
+    A request may outlast its prompt, and then the agent's model never sees the answer.
+    """
     with locked(call) as call:
-        (settle if is_final else owe)(call.member, [call])
+        if not is_final:
+            owe(call.member, [call])
+        elif session_of(call.member).is_prompted:
+            settle(call.member, [call])
 
 
-def note_usage(member: Member, usage: Json, model: str) -> None:
-    """Charges what the session has cost since the last report. The money is spent, so this needs no lease."""
+def note_usage(member: Member, usage: Json, model: str, *, is_first: bool) -> None:
+    """Charges what the session has cost since the last report. The money is spent, so this needs no lease.
+
+    An agent that has been started again may count from nothing, which shows if its cost `is_first` and has fallen.
+    """
     with locked(member) as member:
         session, cost = session_of(member), usage.get("cost", {})
         session.change(context_used=min(usage["used"], 2**62), context_size=min(usage["size"], 2**62))
@@ -58,8 +67,7 @@ def note_usage(member: Member, usage: Json, model: str) -> None:
         if cost.get("currency", "").upper() != "USD" or amount is None or not 0 <= amount < 10**6:
             return
         total = Decimal(repr(round(amount, 10))).quantize(SMALLEST_USD, ROUND_UP)
-        # An agent that has been started again may count from nothing.
-        added = total - session.cost_usd if total >= session.cost_usd else total
-        session.change(cost_usd=total, reports_cost=True)
-        if added:
+        charged = 0 if is_first and total < session.cost_usd else session.cost_usd
+        session.change(cost_usd=max(total, charged), reports_cost=True)
+        if (added := total - charged) > 0:
             spend.charge_reported(member, model, min(added, DEAREST_REPORT))

@@ -59,7 +59,8 @@ class Calls:
 
     @property
     def are_open(self) -> bool:
-        return bool(self._open)
+        """An agent may never say that a refused call has ended, so such a call does not count."""
+        return any(not one.is_refused for one in self._open.values())
 
     def take_update(self, news: Json) -> bool:
         """Says whether the call has ended with this."""
@@ -73,7 +74,8 @@ class Calls:
             self._end(one)
         return one.told.has_ended
 
-    def take_request(self, request: Request) -> None:
+    def take_request(self, request: Request, *, is_too_late: bool) -> None:
+        """One that crosses our cancelling of the prompt `is_too_late`, and is not judged."""
         one = self._tracked(request.call["toolCallId"])
         if one.request:
             one.request.cancel()
@@ -81,7 +83,10 @@ class Calls:
             self._withdraw(one, "the agent asked again before it told how this had ended", unless_refused=True)
             one = self._open[one.told.id] = Tracked(one.told)
         one.told, one.request, one.since, one.has_news = one.told.asking(request.call), request, time.monotonic(), True
-        if self._preset.is_team_call(one.told):  # Its own action checks the member's authority.
+        if is_too_late:
+            request.cancel()
+            one.request, one.is_refused = None, True
+        elif self._preset.is_team_call(one.told):  # Its own action checks the member's authority.
             request.allow()
             one.request = None
 
@@ -108,13 +113,20 @@ class Calls:
     def close(self) -> None:
         """The prompt has ended, so whatever is still open gets no result from the agent."""
         self.cancel_requests()
+        self.enter_those_under_way()
+        for one in self._open.values():
+            self._withdraw(one, "the agent ended its turn first", unless_refused=True)
+
+    def enter_those_under_way(self) -> None:
+        """Records what the agent has begun without asking, now that no request can follow."""
         for one in self._open.values():
             if self._runs_unasked(one, after=0) and not one.request:
                 self._enter_unasked(one)
-            self._withdraw(one, "the agent ended its turn first", unless_refused=True)
 
     def _tracked(self, call_id: str) -> Tracked:
+        """Some models give every call the same id."""
         if call_id not in self._open:
+            self._ended.discard(call_id)
             self._narration.begin_call(beside_others=self.are_open)
             self._open[call_id] = Tracked(AgentCall(call_id))
         return self._open[call_id]

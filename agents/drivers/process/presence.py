@@ -25,7 +25,7 @@ def check_in(member: Member) -> Member:
     with locked(member) as member:
         if member.seen_at is None:
             publish(member, EventType.MEMBER_UPDATED, "Connected", lane=member.name)
-        member.change(seen_at=timezone.now(), failures=0)
+        member.change(seen_at=timezone.now(), failures=0 if member.capabilities.is_supervised else member.failures)
         fell_silent = member.status == MemberStatus.ERROR and member.detail_kind == DetailKind.SILENT
         if fell_silent and member.brings_its_process and _has_room(member):
             lifecycle.revive(member)

@@ -5,13 +5,12 @@ import secrets
 from agents.actions.authority import require_manager
 from agents.core.errors import Unavailable
 from agents.core.events import EventType
+from agents.core.secrets import MEMBER_TOKEN
 from agents.core.states import Right
 from agents.core.text import digest
 from agents.models import Member, Team
 from agents.outbox import locked, publish
 from agents.queries.people import Person
-
-PREFIX = "swarmweb_member_"
 
 
 def renew(person: Person, member: Member) -> str:
@@ -31,6 +30,6 @@ def for_founders(person: Person, team: Team) -> dict[str, str]:
 
 
 def replace_token(member: Member) -> str:
-    token = PREFIX + secrets.token_urlsafe(32)
+    token = MEMBER_TOKEN + secrets.token_urlsafe(32)
     member.change(token_digest=digest(token))
     return token

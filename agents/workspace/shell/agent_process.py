@@ -126,6 +126,7 @@ def _lay_out(folders: AgentFolders, program: Program, script: str) -> None:
     for name, text in {**program.given_files, **masks, "commands.sh": script}.items():
         write_bytes(folders.given, name, text.encode())
     for name, text in program.state_files.items():
+        sandbox.make_way_to(folders.state, Path(name), for_folder=False)
         write_bytes(folders.state, name, text.encode())
 
 

@@ -157,7 +157,7 @@ def _mounts(folder: Folder, args: Bash, view: View, throwaway: Path, abort: Abor
             mounts = {other: access for other, access in mounts.items() if not other.is_relative_to(path)}
     for path in mounts if view.home else ():
         if view.home and _around(path, mounts) == home:
-            _make_way_to(view.home, path.relative_to(home), for_folder=_source_of(path, mounts).is_dir())
+            make_way_to(view.home, path.relative_to(home), for_folder=_source_of(path, mounts).is_dir())
     return mounts | _guards(mounts)
 
 
@@ -186,7 +186,7 @@ def _added_folders(view: View, data_dir: Path) -> Iterator[Path]:
 
 def _furnished(home: Path) -> Path:
     for name, text in caches.home_files().items():
-        _make_way_to(home, Path(name), for_folder=False)
+        make_way_to(home, Path(name), for_folder=False)
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text)
     return home
@@ -262,15 +262,15 @@ def _source_of(path: Path, mounts: Mounts) -> Path:
     return access.source if isinstance(access := mounts[path], StandIn) else path
 
 
-def _make_way_to(home: Path, inside: Path, *, for_folder: bool) -> None:
-    """Removes any link that an agent left on the way to a place in its home. It is not running meanwhile."""
+def make_way_to(home: Path, inside: Path, *, for_folder: bool) -> None:
+    """Removes whatever an agent left in the way to a place in its own folder. It is not running meanwhile."""
     for folder in reversed(inside.parents[:-1]):
         _make_way(home / folder, for_folder=True)
     _make_way(home / inside, for_folder=for_folder)
 
 
 def _make_way(spot: Path, *, for_folder: bool) -> None:
-    if spot.is_symlink() or (for_folder and spot.exists() and not spot.is_dir()):
+    if spot.is_symlink() or (spot.exists() and not spot.is_dir() and (for_folder or not spot.is_file())):
         spot.unlink(missing_ok=True)
     elif spot.is_dir() and not for_folder:
         delete_folder(spot)

@@ -35,9 +35,9 @@ def try_out(request: HttpRequest, name: str) -> HttpResponse:
     person = administrator_of(request)
     backends.find_backend(person, name)
     try:
-        outcome = {"message": backends.try_out(person, name)}
+        outcome = {"works": True, "message": backends.try_out(person, name)}
     except Refusal as refusal:
-        outcome = {"fault": refusal.message}
+        outcome = {"works": False, "message": refusal.message}
     return render(request, "settings/backend_trial.html", outcome)
 
 

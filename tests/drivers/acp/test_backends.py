@@ -7,10 +7,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from agents.actions import lifecycle
 from agents.core.errors import Conflict, Refusal
 from agents.drivers import backends
 from agents.models import Backend
 from agents.workspace.shell.scratch import teams_dir
+from dashboard.forms.team_settings import SettingsForm
 from tests.dashboard.inbox.conftest import Desk
 from tests.drivers.acp.puppet import command
 
@@ -52,6 +54,16 @@ def test_a_team_cannot_name_a_backend_that_there_is_not(swarm):
         swarm.team(settings={"backend": "oc"})
 
 
+def test_a_team_can_give_up_a_backend_that_has_been_removed(swarm, play):
+    team = swarm.team(goal="", settings={"backend": "puppet"})
+    lifecycle.stop(swarm.person, team.lead)
+    backends.remove(swarm.person, "puppet")
+
+    form = SettingsForm(team.settings, {"backend": ""})
+    form.is_valid()
+    assert form.changes()["backend"] == ""
+
+
 def test_a_trial_allows_nothing_and_leaves_nothing(swarm, play, settings):
     with ThreadPoolExecutor() as pool:
         trial = pool.submit(backends.try_out, swarm.person, "puppet")
@@ -88,7 +100,7 @@ def test_an_agent_in_use_cannot_be_removed_and_a_replaced_one_is_started_again(s
 def test_the_sandbox_shows_an_agent_its_files_and_keeps_its_home(swarm, play, tmp_path):
     (shown := tmp_path / "shown.json").write_text("settings\n")
     (hidden := tmp_path / "hidden.json").write_text("private\n")
-    report = f"echo start >> ~/starts; cat $FILE {tmp_path}/*.json ~/starts >&2; echo x > $FILE || exit 7"
+    report = f"echo start >> ~/starts; cat $FILE {tmp_path}/*.json ~/starts >&2; sh -c 'echo x > $FILE || exit 7'"
     play.register(command=report, folders=[str(shown)], variables={"FILE": str(shown)})
     play.found()
     play.failure()
