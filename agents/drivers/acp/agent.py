@@ -131,8 +131,9 @@ class Agent:
         """A loaded session tells its history again, of which only the latest cost can be news."""
         replay = self.receive(0)
         costs = [one for one in replay if isinstance(one, Update) and "cost" in one.body]
-        for message in [*(one for one in replay if not isinstance(one, Update)), *costs[-1:]]:
-            self._messages.put(message)
+        for message in replay:
+            if not isinstance(message, Update) or (costs and message is costs[-1]):
+                self._messages.put(message)
 
     def _started(self, asked: Future[Json], abort: Abort) -> Json:
         return self.answer_in(self._awaited(asked, abort))
