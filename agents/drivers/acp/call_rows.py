@@ -112,7 +112,8 @@ def give_up_on_running(member: Member, cause: str) -> None:
 def _is_same(call: ToolCall, deed: Deed) -> bool:
     """A patch shows no secret and no binary content, so the file that it would leave is compared too."""
     leaves_the_same = not deed.preview or (call.preview is not None and call.preview.after == deed.preview.after)
-    return (call.tool, call.unmasked_input) == (deed.tool, deed.arguments) and leaves_the_same
+    was_as_guarded = bool(call.safeguard) or not deed.safeguard
+    return (call.tool, call.unmasked_input) == (deed.tool, deed.arguments) and leaves_the_same and was_as_guarded
 
 
 def _objection_to(call: ToolCall) -> str:

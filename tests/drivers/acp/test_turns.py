@@ -70,7 +70,10 @@ def test_its_token_is_good_only_for_its_team_tools(play):
     assert play.tool(agent, "end_turn")["code"] == "not_found"
 
 
-def test_a_team_tool_that_waits_costs_no_prompt_and_no_process_until_its_result_comes(swarm, play, settings):
+def test_a_team_tool_that_waits_costs_no_prompt_and_no_process_until_its_result_comes(
+    swarm, play, settings, monkeypatch
+):
+    monkeypatch.setattr("dashboard.mcp.tools.WAIT", 0)
     settings.AGENT_IDLE_SECONDS = 0
     agent = play.begin()
     assert play.tool(agent, "swarm_ask_user", question="Which currency?")["status"] == "waiting"

@@ -33,7 +33,8 @@ def _program(start: Start) -> Program:
     return Program(
         command=start.command,
         variables={**start.variables, **variables},
-        state_files={"config.toml": "".join(_toml_lines(_configuration(start, key)))},
+        state_files={"config.toml": "".join(_toml_lines(_configuration(start, key))), "rules/default.rules": ""},
+        readable=[start.folders.state / "rules"],  # So that no command leaves a rule that lets later ones run unasked.
         nests_a_sandbox=True,
     )
 
