@@ -29,6 +29,7 @@ _SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},
     "general": {"enableAutoUpdate": False, "topicUpdateNarration": False},
     "useWriteTodos": False,
+    "tools": {"shell": {"enableInteractiveShell": False}},  # A terminal wraps lines, even within a secret.
 }
 _AT_THE_TOP = "[current working directory "
 # The model writes both the folder and the description after it, so a second bracket could end either.
