@@ -7,11 +7,11 @@ from django.urls import reverse
 from agents.admin.forms import JsonObject
 from agents.admin.operations import ConfirmedForm, Operation, Prose
 from agents.admin.site import site
-from agents.admin.table import Creation, Table, brief
+from agents.admin.table import Creation, Table, brief, dollars
 from agents.core.external import BackendSpec
 from agents.core.states import Protocol
 from agents.drivers import backends
-from agents.models import Backend
+from agents.models import AgentSession, Backend
 from agents.queries.people import Person
 
 
@@ -43,3 +43,11 @@ class Backends(Table):
 
     def dashboard_address(self, row: Backend) -> str:
         return reverse("backends")
+
+
+@admin.register(AgentSession, site=site)
+class AgentSessions(Table):
+    list_display = ["__str__", brief("session_id"), "is_prompted", dollars("cost_usd"), "context_used"]
+    list_select_related = ["member__team"]
+    list_filter = ["is_prompted", "reports_cost", "member__team"]
+    search_fields = ["session_id", "member__name", "member__team__name"]

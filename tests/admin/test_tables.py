@@ -72,6 +72,7 @@ def fill(swarm, workspace):
         models.Picture.objects.create(team=team, digest="0" * 64, width=1, height=1, size=6, data=b"s3cret")
         models.RepositoryReading.objects.create(team=team, files=RepositoryFiles(rules=Rules(allow=[MARKUP])))
         models.ImportedEntry.objects.create(team=team, key=name)
+        models.AgentSession.objects.create(member=team.members.get(name="coder"), session_id=MARKUP)
         AccessAttempt.objects.create(username=name, failures_since_start=1, post_data="password=s3cret")
         swarm.run()
         models.SideBranch.objects.create(checkout=team.checkouts.first(), name=MARKUP, cause=MARKUP)
