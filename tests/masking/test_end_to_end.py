@@ -73,10 +73,10 @@ def all_that_is_shown(team, user):
     ends = ["", "?member=lead", "/settings", "/report.md", "/export.jsonl", "/levelcode.zip", "/changes.patch"]
     pages = ["/inbox/history", *(f"/teams/shop{end}" for end in [*ends, *(f"/{tab.slug}" for tab in TABS)])]
     shown = {path: fetch(client, path) for path in pages}
-    last_request = team.requests.last()
+    values = {"team": "shop", "name": "lead", "id": team.requests.last().pk, "slug": "feature", "digest": "0" * 64}
     for route in ROUTES:
         if route.method == "GET" and route.needs in ("anyone", "viewer", "approver", "owner"):
-            path = "/api/v1" + route.path.format(team="shop", name="lead", id=last_request.pk, slug="feature")
+            path = "/api/v1" + route.at(values)
             shown[path] = fetch(client, path, Authorization=f"Bearer {token}")
     return shown
 

@@ -202,6 +202,7 @@ NOT_A_TEAMS_HISTORY = (
     "CapCount SpendLine "  # An import works out its lines from its calls.
     "RepositoryReading "
     "Visit "
+    "AgentSession "  # The agent keeps the conversation, on this machine.
     "Access ApiToken Backend Backoff Checkout Cursor CustomRole Forge GitJob Grant Heartbeat ImportedBranch Project "
     "ImportedEntry McpServer NotificationTarget Publication Redelivery Server SideBranch SignInLink UploadedPlaybook"
 )

@@ -77,6 +77,7 @@ def test_a_built_in_price_can_be_changed_and_put_back(owner):
 def test_the_defaults_form_has_every_setting_and_stores_only_changes(swarm, owner):
     elsewhere = {"models", "observe_only", "mcp_servers"}  # on a tab of their own, for sessions, once there is a server
     elsewhere |= {"secret_files"}  # of one folder, so never a default
+    elsewhere |= {"backend"}  # once there is one
     fields = {*owner.form("/settings/defaults", "settings-form").values, "allow_network", "member_worktrees"}
     assert fields == {*TeamSettings.model_fields} - elsewhere
 

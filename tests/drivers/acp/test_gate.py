@@ -51,7 +51,7 @@ def test_a_rejections_reason_is_its_next_prompt_in_the_same_turn(swarm, play):
 
 @pytest.mark.parametrize(
     "asked",
-    [read("notes/plan.txt"), read("link"), command("cat notes/plan.txt"), edit(("notes/plan.txt", "a", "b"))],
+    [read("notes/plan.txt"), read("link"), command("cat < notes/plan.txt"), edit(("notes/plan.txt", "a", "b"))],
     ids=["read", "link", "command", "edit"],
 )
 def test_a_deny_rule_holds_however_the_file_is_reached(swarm, play, asked):
@@ -79,6 +79,13 @@ def test_a_deny_rule_holds_however_the_file_is_reached(swarm, play, asked):
 def test_what_no_rule_can_read_asks(play, asked):
     agent = play.begin(permissions={"allow": ["Bash", "Read"]})
     agent.ask(asked)
+
+    assert play.cards()[0].call.gate_outcome == "ask"
+
+
+def test_a_command_that_names_a_denied_file_asks(play):
+    agent = play.begin(permissions={"allow": ["Bash"], "deny": ["Read(notes/plan.txt)"]})
+    agent.ask(command("cat notes/plan.txt"))
 
     assert play.cards()[0].call.gate_outcome == "ask"
 

@@ -30,6 +30,7 @@ def test_a_hooks_token_does_nothing_else(session):
         "slug": "own",
         "key": "a",
         "digest": "a",
+        "provider": "gateway",
         "id": held.request.pk,
     }
 

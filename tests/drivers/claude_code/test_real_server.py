@@ -100,7 +100,7 @@ def test_a_session_is_watched_live_and_decided_from_a_phone(deploy, connect, ope
     page = open_page(deployment, "/", viewport=PHONE)
     wait_until_live(page)
     project.tell("UserPromptSubmit", prompt="Fix the totals.")
-    page.get_by_role("link", name="shop-abc1").click()
+    page.locator(".team-row", has_text="shop-abc1").get_by_role("heading").get_by_role("link").click()
     page.wait_for_url("**/teams/shop-abc1")
     wait_until_live(page)
 

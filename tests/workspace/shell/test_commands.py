@@ -1,4 +1,5 @@
 import os
+import re
 import select
 import subprocess
 import sys
@@ -39,8 +40,8 @@ def test_long_output_keeps_its_start_and_end(plain):
     streamed = []
     output = bash(plain, "seq 1000000", False, on_output=streamed.append).output
     assert output.startswith("1\n2\n") and output.endswith("\n1000000\n")
-    assert "6,858,896 characters left out" in output
-    assert len(output) < MAX_OUTPUT + 200
+    note = re.search(r"\n\[… 6,858,896 characters left out.* …]\n", output)[0]
+    assert len(output) == MAX_OUTPUT + len(note)
     assert "".join(streamed).endswith("\n999999\n1000000\n")
 
 
