@@ -1,8 +1,9 @@
 """The base of every schema that reads outside input, and the value types that they share."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from agents.core.errors import InvalidArgument
 from agents.core.text import storable
@@ -38,6 +39,11 @@ def _not_reserved(name: str) -> str:
     return name
 
 
+def _in_utc(moment: datetime) -> datetime:
+    """The nearest time that UTC can express. PostgreSQL refuses an offset of 16 hours or more."""
+    return min(max(moment, datetime.min.replace(tzinfo=UTC)), datetime.max.replace(tzinfo=UTC)).astimezone(UTC)
+
+
 # A command, a path or a branch is kept exactly, so that one with a NUL is refused and never taken for another.
 ExactWords = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(_not_blank)]
 ExactLine = Annotated[str, Field(max_length=500), AfterValidator(_not_blank)]
@@ -46,5 +52,6 @@ Text = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(storable)]
 Words = Annotated[ExactWords, AfterValidator(storable)]
 Line = Annotated[ExactLine, AfterValidator(storable)]
 Number = Annotated[int, Field(ge=1, le=2**31 - 1)]
+Instant = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 TeamName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=50), AfterValidator(_not_reserved)]
 MemberName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=64), AfterValidator(_not_reserved)]

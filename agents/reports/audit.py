@@ -7,11 +7,11 @@ from datetime import datetime
 from typing import Any, Literal
 
 from django.db.models import Case, CharField, F, Q, QuerySet, Value, When
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from agents.core.events import EventType, Kind
 from agents.core.grants import Ending
-from agents.core.schema import Line, Schema
+from agents.core.schema import Instant, Line, Schema
 from agents.core.text import storable
 from agents.core.tools.registry import tool_names
 from agents.core.tools.reported import READING_TOOLS, SEARCH_TOOLS
@@ -48,8 +48,8 @@ class AuditFilter(Schema):
     outcome: DecisionOutcome | None = None
     member: Line | None = Field(None, description="A name, or `name@team`.")
     by: Line | None = Field(None, description="The name of the person who decided.")
-    since: AwareDatetime | None = None
-    until: AwareDatetime | None = None
+    since: Instant | None = None
+    until: Instant | None = None
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from ninja import Query
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from agents.actions import endings, filing
-from agents.core.schema import Schema
+from agents.core.schema import Instant, Schema
 from agents.models.base import State
 from agents.queries.inbox import needs_in
 from dashboard import access
@@ -18,7 +18,7 @@ router = Router()
 
 
 class Dismissal(Schema):
-    up_to: AwareDatetime | None = Field(None, description="The `at` that you saw. A later failure then stays.")
+    up_to: Instant | None = Field(None, description="The `at` that you saw. A later failure then stays.")
 
 
 class FailureOut(Output):

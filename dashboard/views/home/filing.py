@@ -3,10 +3,9 @@
 from datetime import datetime
 
 from django.http import HttpRequest, HttpResponse
-from pydantic import AwareDatetime
 
 from agents.actions import endings, filing
-from agents.core.schema import Schema
+from agents.core.schema import Instant, Schema
 from agents.core.text import counted
 from agents.queries.inbox import needs_in
 from dashboard.access import decidable, get_team, person_of
@@ -14,7 +13,7 @@ from dashboard.views.responses import action, done
 
 
 class _Shown(Schema):
-    up_to: AwareDatetime | None = None
+    up_to: Instant | None = None
 
 
 @action
