@@ -81,7 +81,8 @@ def save_work(member: Member, words: str = "", *, merge: bool = False) -> None:
     if not member.capabilities.is_driven:  # We never open its paths, so `save_the_rest` commits its work.
         return
     written = _since(member.calls.filter(status=CallStatus.DONE, preview__isnull=False), member.git_jobs.last())
-    if paths := sorted({call.preview.path for call in written if call.preview and call.preview.path[:1] != "/"}):
+    edits = written.values_list("preview", flat=True)
+    if paths := sorted({edit.path for edit in edits if edit and edit.path[:1] != "/"}):
         queue(checkout, GitWork.COMMIT, member, paths=paths, **details)
 
 

@@ -7,11 +7,11 @@ are then uncertain. Nothing is guessed from a line's text.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 from agents.core.receipt import HunkOrigin
 from agents.core.states import WriteKind
-from agents.models import FileWrite, Team
+from agents.models import Team
 from agents.queries.steps import steps_of
 from agents.repository.changes import Changes, required_worktree
 from agents.repository.credits import ChangedFile
@@ -22,8 +22,27 @@ from agents.workspace.line_changes import MOST_COMPARED_FILES, Hunk, Span, hunks
 MOST_REPLAYED_WRITES = 500
 MOST_STEPS_IN_A_HUNK = 10
 
+
+@dataclass(frozen=True, eq=False)
+class _Write:
+    """The columns of a `FileWrite` that a trace needs. A page may replay thousands, and whole rows are slow to load."""
+
+    pk: int
+    kind: str
+    call_id: int | None
+    member_id: int | None
+    folder_of_id: int | None
+    before: str
+    after: str
+    spans: list[Span] | None
+    source: str
+    source_spans: list[Span] | None
+
+
+_COLUMNS = [column.name for column in fields(_Write)]
+
 # A line is the old side's at this index, or a call's write, or else nobody knows.
-Line = int | FileWrite | None
+Line = int | _Write | None
 
 
 @dataclass(frozen=True)
@@ -31,12 +50,12 @@ class _Version:
     """Where each of its lines came from, and which write took away each line of the old side that it lacks."""
 
     lines: list[Line] = field(default_factory=list)
-    removed: dict[int, FileWrite] = field(default_factory=dict)
+    removed: dict[int, _Write] = field(default_factory=dict)
 
     def line(self, index: int) -> Line:
         return self.lines[index] if index < len(self.lines) else None
 
-    def after(self, spans: Sequence[Span], writer: FileWrite | None) -> "_Version":
+    def after(self, spans: Sequence[Span], writer: _Write | None) -> "_Version":
         lines, removed = list(self.lines), dict(self.removed)
         for at, went, came in reversed(spans):
             lines += [None] * (at + went - len(lines))
@@ -53,7 +72,7 @@ class _Version:
 
 @dataclass(frozen=True)
 class _Trace:
-    writes: list[FileWrite]
+    writes: list[_Write]
     is_complete: bool
 
 
@@ -77,12 +96,11 @@ def with_origins(team: Team, changes: Changes, files: Sequence[ChangedFile]) -> 
 
 def _in_place(root: Team, file: ChangedFile) -> list[_Trace]:
     """Its diff is its edits, one after another."""
-    edits = root.file_writes.filter(path=file.path, kind=WriteKind.EDIT).select_related("call")
+    edits = root.file_writes.filter(path=file.path, kind=WriteKind.EDIT, call__preview__isnull=False)
     traces = [
-        _Trace([write], is_complete=True)
-        for write in edits.defer("call__input", "call__edited_input")
-        if write.call and write.call.preview
-        for _ in range(write.call.preview.diff.count("\n@@"))
+        _Trace([_Write(*columns)], is_complete=True)
+        for preview, *columns in edits.values_list("call__preview", *_COLUMNS)
+        for _ in range(preview.diff.count("\n@@"))
     ]
     return traces if len(traces) == file.diff.count("\n@@") else []
 
@@ -90,10 +108,10 @@ def _in_place(root: Team, file: ChangedFile) -> list[_Trace]:
 def _on_a_branch(root: Team, since: str, tree: str, files: list[ChangedFile]) -> dict[str, list[_Trace]]:
     worktree = required_worktree(root)
     contents = contents_between(recording.viewer(worktree), since, tree, [file.path for file in files])
-    writes = defaultdict[str, list[FileWrite]](list)
+    writes = defaultdict[str, list[_Write]](list)
     recorded = root.file_writes.filter(path__in=[worktree.from_folder(file.path) for file in files])
-    for write in recorded.defer("diff"):
-        writes[write.path].append(write)
+    for path, *columns in recorded.values_list("path", *_COLUMNS):
+        writes[path].append(_Write(*columns))
     traces = {}
     for file in files:
         hunks, own = hunks_in(file.diff), writes[worktree.from_folder(file.path)][-MOST_REPLAYED_WRITES:]
@@ -105,7 +123,7 @@ def _on_a_branch(root: Team, since: str, tree: str, files: list[ChangedFile]) ->
     return traces
 
 
-def _replayed(writes: list[FileWrite], old: bytes | None, new: bytes | None) -> _Version:
+def _replayed(writes: list[_Write], old: bytes | None, new: bytes | None) -> _Version:
     start, start_version = _Version(list(range(len(lines_in(old))))), version_or_absent(old)
     known = defaultdict[str, dict[int | None, _Version]](dict)
 
@@ -136,5 +154,5 @@ def _trace(version: _Version, hunk: Hunk) -> _Trace:
     """Git may pair equal lines in another way than the writes did. Those never changed, and are passed over."""
     kept = {line for line in version.lines if isinstance(line, int)}
     lines = [*map(version.line, hunk.added), *(version.removed.get(one) for one in hunk.removed if one not in kept)]
-    writes = sorted({line for line in lines if isinstance(line, FileWrite)}, key=lambda write: write.pk)
+    writes = sorted({line for line in lines if isinstance(line, _Write)}, key=lambda write: write.pk)
     return _Trace(writes[-MOST_STEPS_IN_A_HUNK:], is_complete=bool(writes) and None not in lines)
