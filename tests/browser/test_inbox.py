@@ -246,6 +246,23 @@ def test_a_half_typed_rejection_survives_a_burst_of_events_that_notifies_once(sc
     assert scene.api.get("/permissions?status=pending").body["count"] == 8
 
 
+def test_what_is_typed_the_moment_a_form_appears_is_previewed(scene, open_page):
+    scene.ask(bash("echo hello"))
+    page = open_page(scene.deployment, "/inbox")
+    command = card_with(page, "run a command")
+    command.evaluate("""card => new MutationObserver((_, observer) => {
+        const field = card.querySelector("[name=rules]");
+        if (!field) return;
+        observer.disconnect();
+        field.value = "Bash(ls *)";
+        field.dispatchEvent(new Event("input", { bubbles: true }));
+    }).observe(card, { childList: true, subtree: true })""")
+
+    command.get_by_role("button", name="Always allow").click()
+
+    expect(command).to_contain_text("This request would still ask")
+
+
 def test_on_a_phone_markup_stays_text_and_grants_are_made_from_a_preview(scene, open_page, workspace):
     scene.ask(bash(f"echo '{MARKUP}' " + "long" * 60))
     scene.ask(call("write_file", path="<img src=x onerror=alert(1)>.html", content=f"{MARKUP}\n" * 30))
