@@ -2,7 +2,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from agents.reports.timeline import timeline_of
+from agents.reports.timeline import cache, timeline_of
 from agents.workspace.shell import commands
 from tests.dashboard.tabs.conftest import owner, visitor  # noqa: F401
 
@@ -21,6 +21,7 @@ class Clock:
 @pytest.fixture
 def clock(monkeypatch, settings):
     """A command that ends in `# 30s` takes 30 seconds by it."""
+    cache.forget_all()  # The last test's team had the same id, and may have been made in the same second.
     run, settings.LEASE_SECONDS = commands.run, 10**7
 
     def run_slowly(folder, bash, *rest, **options):
