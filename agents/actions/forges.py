@@ -1,12 +1,11 @@
 """Adds and removes forges, whose tokens are kept in a file that only this account can read."""
 
 import json
-import tempfile
-from pathlib import Path
 
 from django.utils import timezone
 
 from agents.actions.authority import require_admin
+from agents.actions.credential_files import write_privately
 from agents.core.errors import InvalidArgument, NotFound
 from agents.core.pull_requests import ForgeSpec, PullState
 from agents.forges.addresses import forge_url
@@ -53,6 +52,4 @@ def remove_forge(person: Person, forge_id: int) -> None:
 
 
 def _store(tokens: dict[str, str]) -> None:
-    with tempfile.NamedTemporaryFile("w", dir=tokens_file().parent, delete=False) as draft:
-        json.dump(tokens, draft)
-    Path(draft.name).replace(tokens_file())
+    write_privately(tokens_file(), json.dumps(tokens))

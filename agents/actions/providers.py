@@ -1,13 +1,12 @@
 """Chooses who serves the models. Settings are kept only if they work for some tier's model."""
 
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 
 from django.conf import settings
 
 from agents.actions.authority import require_admin
+from agents.actions.credential_files import write_privately
 from agents.actions.model_faults import resume_after_key_change, resume_after_provider_change
 from agents.actions.server import locked_server
 from agents.core.errors import Conflict, InvalidArgument
@@ -44,7 +43,7 @@ def save_key(person: Person, key: str, workspace_id: str = "") -> list[str]:
         raise InvalidArgument("paste the whole id, on one line.", field="workspace_id")
     problems = _try_every_tier(anthropic_with(key, workspace_id), preferences())
     with _changing():
-        _write(key_file(), "\n".join(SavedKey(key, workspace_id, settings.ANTHROPIC_BASE_URL)))
+        write_privately(key_file(), "\n".join(SavedKey(key, workspace_id, settings.ANTHROPIC_BASE_URL)))
         _store(Provider.ANTHROPIC, saved_providers().settings)
     return problems
 
@@ -145,11 +144,4 @@ def _who_serves() -> object:
 
 
 def _store(chosen: Provider, saved: dict[Provider, ProviderSettings]) -> None:
-    _write(providers_file(), SavedProviders(chosen=chosen, settings=saved).model_dump_json(indent=2))
-
-
-def _write(file: Path, text: str) -> None:
-    """The file appears whole or not at all, and only this account can read it."""
-    with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as draft:
-        draft.write(text)
-    Path(draft.name).replace(file)
+    write_privately(providers_file(), SavedProviders(chosen=chosen, settings=saved).model_dump_json(indent=2))

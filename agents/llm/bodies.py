@@ -7,7 +7,7 @@ from anthropic import APIStatusError
 
 from agents.core.providers import PROVIDERS, Provider
 from agents.llm import failures
-from agents.llm.messages import Endpoint, Json, Request
+from agents.llm.messages import THINKING_BLOCKS, Endpoint, Json, Request
 
 # Recent models write their prose between tool calls as thinking, which is blank unless a summary is asked for.
 _SHOW_THINKING = {"type": "adaptive", "display": "summarized"}
@@ -88,6 +88,6 @@ def _marked(messages: list[Json], mark: Json) -> list[Json]:
     """Gives a copy in which the last block asks that all before it be cached. A thinking block cannot have the mark."""
     *earlier, last = messages
     *blocks, final = last["content"]
-    if final["type"] in ("thinking", "redacted_thinking"):
+    if final["type"] in THINKING_BLOCKS:
         return messages
     return [*earlier, last | {"content": [*blocks, final | {"cache_control": mark}]}]

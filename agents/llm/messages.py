@@ -11,6 +11,7 @@ from agents.core.providers import Provider, SignIn
 from agents.core.text import digest
 
 Json = dict[str, Any]
+THINKING_BLOCKS = ("thinking", "redacted_thinking")
 # What a person would change to mend a failure.
 Setting = Literal["", "credentials", "workspace_id", "address", "region", "project", "model"]
 

@@ -84,8 +84,9 @@ def variables() -> Variables:
 
 @once_per_action
 def chosen_provider() -> ChosenProvider:
-    if choice := variables().choice():
-        return _from_variables(*choice, tuple(variables().values.items()), settings.ANTHROPIC_WORKSPACE_ID)
+    given_variables = variables()
+    if choice := given_variables.choice():
+        return _from_variables(*choice, tuple(given_variables.values.items()), settings.ANTHROPIC_WORKSPACE_ID)
     saved = saved_providers()
     if saved.chosen is None:
         return ChosenProvider(Provider.ANTHROPIC, problem=f"{providers_file()} is damaged. Choose the provider again.")

@@ -13,7 +13,8 @@ def configured_endpoint() -> Endpoint | None:
 
 def provider_secrets() -> list[Named]:
     """Gives the credentials of every provider, in use or not. A header is masked if its name or its look is secret."""
-    named = [(name, variables().first(name)) for name in SECRET_VARIABLES]
+    given = variables()
+    named = [(name, given.first(name)) for name in SECRET_VARIABLES]
     named.append(("ANTHROPIC_API_KEY", saved_key().key))
     if endpoint := configured_endpoint():
         named += endpoint.headers

@@ -46,9 +46,9 @@ class AgentCall:
         """Takes in a `tool_call` or a `tool_call_update`. What that leaves out, or leaves empty, stays as it was."""
         meta, content = news.get("_meta") or {}, news.get("content") or []
         texts = [one["content"].get("text", "") for one in content if one["type"] == "content"]
-        printed = _inside(meta, "terminal_output_delta", "data") or _inside(meta, "terminal_output", "data")
+        printed = value_at(meta, "terminal_output_delta", "data") or value_at(meta, "terminal_output", "data")
         output = news.get("rawOutput", self.output)
-        codes = [_inside(meta, "terminal_exit", "exit_code"), _inside(output, "exit_code"), self.exit_code]
+        codes = [value_at(meta, "terminal_exit", "exit_code"), value_at(output, "exit_code"), self.exit_code]
         return replace(
             self,
             name=self.name or news.get("name") or news.get("title", ""),
@@ -78,7 +78,7 @@ def _named(raw_input: Any) -> Json:
     return raw_input if isinstance(raw_input, dict) else {} if raw_input is None else {"input": raw_input}
 
 
-def _inside(value: Any, *keys: str) -> Any:
+def value_at(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

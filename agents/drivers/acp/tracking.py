@@ -20,8 +20,7 @@ from agents.models import Member, Team, ToolCall
 from agents.outbox import fresh
 from agents.queries.members import is_paused
 from agents.workspace.edits import changed_meanwhile
-from agents.workspace.excerpts import version_of
-from agents.workspace.line_changes import ABSENT
+from agents.workspace.line_changes import version_or_absent
 from agents.workspace.stamps import Snapshot
 
 # An agent may say that a call is in progress just before it asks.
@@ -246,7 +245,7 @@ class Calls:
                 ledger.proceed(member)
 
     def _version_of(self, path: str) -> str:
-        return ABSENT if (content := content_of(path, self._folder)) is None else version_of(content)
+        return version_or_absent(content_of(path, self._folder))
 
 
 def _stay_due(member: Member) -> None:

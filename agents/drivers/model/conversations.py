@@ -13,7 +13,7 @@ from agents.drivers.model import guidance, pictures, prompting
 from agents.formats.playbooks import Found
 from agents.formats.repository.found import RepositoryFiles
 from agents.leases.lease import Lease
-from agents.llm.messages import Json, encode
+from agents.llm.messages import THINKING_BLOCKS, Json, encode
 from agents.models import Conversation, Entry, Member, Message, ToolCall
 from agents.models.step_reads import entries_after, unreported_calls
 from agents.outbox import record
@@ -56,7 +56,7 @@ def _for_another_provider(reply: list[Json], entry_id: int) -> tuple[list[Json],
     """Takes out a reply's thinking, and gives its calls new ids. A gateway's may repeat, or have odd characters."""
     calls = [block["id"] for block in reply if block.get("type") == "tool_use"]
     new_ids = {old: f"toolu_{entry_id}_{number}" for number, old in enumerate(calls)}
-    kept = (block for block in reply if block.get("type") not in ("thinking", "redacted_thinking"))
+    kept = (block for block in reply if block.get("type") not in THINKING_BLOCKS)
     return [_renamed(block, "id", new_ids) for block in kept], new_ids
 
 

@@ -17,7 +17,7 @@ from agents.drivers.model import caching, conversations
 from agents.drivers.model.conversations import History
 from agents.drivers.model.watching import WatchedCall, watching
 from agents.leases.lease import Lease
-from agents.llm.messages import Endpoint, Failure, Json, Reply, Request, with_request_id
+from agents.llm.messages import THINKING_BLOCKS, Endpoint, Failure, Json, Reply, Request, with_request_id
 from agents.llm.meter import Meter
 from agents.models import Conversation, Entry, Member, ModelCall, preferences
 from agents.models.base import row_by_id
@@ -210,7 +210,7 @@ def _failure_in(reply: Reply, model: str) -> Failure:
 def _keep(member: Member, conversation: Conversation, paid: ModelCall, reply: Reply, screened: list[Screened]) -> None:
     member.change(failures=0)
     # The API refuses an empty message, and one that is only thinking has nothing for later steps to build on.
-    if any(block.get("type") not in ("thinking", "redacted_thinking") for block in reply.content):
+    if any(block.get("type") not in THINKING_BLOCKS for block in reply.content):
         entry = Entry.objects.create(conversation=conversation, role="assistant", content=reply.content)
         paid.change(reply=entry)
         conversation.change(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agents.core.errors import InvalidArgument, NotFound, Refusal
-from agents.drivers.acp.agent_calls import AgentCall
+from agents.drivers.acp.agent_calls import AgentCall, value_at
 from agents.drivers.acp.presets.preset import SERVER, Preset, Start
 from agents.llm.messages import Json
 from agents.workspace.files import read_bytes
@@ -77,8 +77,8 @@ def _configuration_in(text: str) -> Json:
 
 
 def _translate(call: AgentCall) -> AgentCall:
-    details = call.output.get("metadata") if isinstance(call.output, dict) else None
-    code = details.get("exit") if isinstance(details, dict) else None
+    details = value_at(call.output, "metadata")
+    code = value_at(details, "exit")
     listed = call.input.get("files") if call.diffs else None
     files = [one for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
     deleted = [one.get("filePath") for one in files if one.get("type") == "delete"]
