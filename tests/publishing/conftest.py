@@ -14,6 +14,7 @@ from tests.api.conftest import api  # noqa: F401
 from tests.harness.scripted import call, say, use
 from tests.harness.skips import TOOLS, program
 from tests.harness.swarm import make_repository, run_git
+from tests.harness.waiting import eventually
 from tests.publishing.gitea import Gitea
 from tests.publishing.github import TOKEN, GitHub
 from tests.publishing.openapi import Description
@@ -100,6 +101,8 @@ def repository(gitea, home, workspace):
     (home / ".git-credentials").write_text(gitea.url.replace("//", f"//lead:{gitea.tokens['lead']}@") + "\n")
     run_git(make_repository(workspace), "remote", "add", "origin", f"{made.url}.git")
     run_git(workspace, "push", "-q", "origin", "main")
+    # Gitea takes in a first push in the background, and has no pull requests for a repository until then.
+    eventually(lambda: gitea.request("GET", f"repos/{made.name}/pulls").is_success)
     return made
 
 
